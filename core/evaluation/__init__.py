@@ -1,0 +1,1 @@
+"""Corpora, trials, error rates and reports."""
