@@ -1,0 +1,43 @@
+"""API keys, and signing in to the console."""
+
+from typing import Annotated
+
+from fastapi import Query
+from pydantic import BaseModel
+
+from app import logs
+from app.routes.dependencies import CallerDep, ContextDep
+from app.routes.guard import guarded_router
+from app.usecases import keys
+from app.usecases.fields import Text
+from app.usecases.keys import ApiKey, KeyRequest, NewApiKey
+from app.usecases.paging import Page, PageQuery
+
+router = guarded_router("admin", tag="Keys")
+public = guarded_router(tag="Keys")
+
+
+class SignIn(BaseModel):
+    token: Text
+
+
+@router.post("/admin/keys", status_code=201)
+def create_key(request: KeyRequest, context: ContextDep, caller: CallerDep) -> NewApiKey:
+    return keys.create_key(context, caller, request)
+
+
+@router.get("/admin/keys")
+def list_keys(query: Annotated[PageQuery, Query()], context: ContextDep) -> Page[ApiKey]:
+    return keys.list_keys(context, query)
+
+
+@router.delete("/admin/keys/{key_id}", status_code=204)
+def revoke_key(key_id: Text, context: ContextDep, caller: CallerDep) -> None:
+    """Takes effect at once, in every replica. The key stays in the list, with `revoked_at`."""
+    keys.revoke_key(context, caller, key_id)
+
+
+@public.post("/console/sign-in", status_code=201)
+def sign_in(request: SignIn, context: ContextDep) -> NewApiKey:
+    """Exchanges the token of a one-time link for an admin key that lasts twelve hours."""
+    return keys.sign_in(context, request.token, logs.request_id.get())

@@ -1,0 +1,138 @@
+"""`sayso serve`: one process that prepares the storage, and the workers that answer requests."""
+
+import gc
+import logging
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+import uvicorn
+from uvicorn.config import STARTUP_FAILURE
+from uvicorn.supervisors import Multiprocess
+
+from app.logs import configure_logs
+from app.settings import Settings, load_settings
+from app.usecases import keys
+from app.usecases.context import open_context
+from core.errors import SaysoError
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+log = logging.getLogger(__name__)
+
+SHUTDOWN_SECONDS = 25
+MIN_ADMIN_KEY_LENGTH = 24
+
+
+def serve(host: str, port: int, workers: int) -> None:
+    settings = load_settings()
+    configure_logs(settings.log_level)
+    # uvicorn raises SIGTERM again after its shutdown; that must unwind, not kill, this process.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    config = uvicorn.Config(
+        "app.server:start_worker",
+        factory=True,
+        workers=workers,
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        timeout_keep_alive=75,  # longer than a proxy's, so that the proxy is the one to hang up
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        timeout_worker_healthcheck=30,
+    )
+    with _listen(host, port) as listener, _shared_metrics():
+        _prepare(settings, _url(listener))
+        if workers == 1:
+            uvicorn.Server(config).run([listener])
+            return
+        supervisor = Multiprocess(config, [listener])
+        supervisor.run()
+        if any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes):
+            raise SaysoError("start_failed", "A worker could not start; the log above says why.")
+
+
+def start_worker() -> "FastAPI":
+    parent = multiprocessing.parent_process()
+    if parent is None:
+        return _build_app()
+    threading.Thread(target=_stop_after, args=[parent], daemon=True).start()
+    try:
+        return _build_app()
+    except SaysoError as error:
+        log.error(error.detail, extra={"code": error.code})
+        sys.exit(STARTUP_FAILURE)
+
+
+def _build_app() -> "FastAPI":
+    # Not before now: the metrics choose their store on import, and a supervisor needs no routes.
+    from threadpoolctl import threadpool_limits
+
+    from app.routes.application import create_app
+
+    settings = load_settings()
+    configure_logs(settings.log_level)
+    with ExitStack() as resources:
+        context = resources.enter_context(open_context(settings))
+        model_version = context.engines.current.model_version
+        threadpool_limits(1)  # the matrices are small, and other cores belong to other workers
+        app = create_app(context, resources.pop_all())
+    gc.freeze()  # or a full collection would walk every module in the middle of a request
+    log.info("worker ready", extra={"model_version": model_version})
+    return app
+
+
+def _stop_after(parent: multiprocessing.process.BaseProcess) -> None:
+    """A worker whose supervisor was killed would otherwise hold the port for ever."""
+    parent.join()
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        detail = (
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port or --host."
+        )
+        raise SaysoError("cannot_listen", detail) from None
+
+
+def _url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = "localhost" if host in ("0.0.0.0", "::") else host
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+@contextmanager
+def _shared_metrics() -> Iterator[None]:
+    with tempfile.TemporaryDirectory(prefix="sayso-metrics-") as folder:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        yield
+
+
+def _prepare(settings: Settings, url: str) -> None:
+    """Migrates, checks the encryption key and says how to get in; secrets only on a terminal."""
+    with open_context(settings) as context:
+        first_key = keys.create_first_key(context)
+        link = keys.create_sign_in_link(context, url) if sys.stdout.isatty() else None
+    log.info("listening", extra={"url": url, "console": "`sayso sign-in-link` gives a link"})
+    if first_key:
+        log.info("admin key created", extra={"file": str(settings.admin_key_file)})
+    if settings.admin_key and len(settings.admin_key) < MIN_ADMIN_KEY_LENGTH:
+        log.warning("SAYSO_ADMIN_KEY is short enough to guess; use `openssl rand -base64 32`")
+    if link:
+        lines = [f"Console (one-time link): {link}", f"API docs: {url}/docs"]
+        if first_key:
+            lines.append(f"Admin key: {first_key} (also in {settings.admin_key_file})")
+        print("", *lines, sep="\n  ", end="\n\n", flush=True)

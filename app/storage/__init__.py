@@ -1,0 +1,1 @@
+"""Tables, statements and encryption, on SQLite and PostgreSQL alike."""

@@ -1,0 +1,210 @@
+"""The tables of speakers, attempts and keys."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Index,
+    Integer,
+    LargeBinary,
+    String,
+    Table,
+    Text,
+    UniqueConstraint,
+    text,
+)
+
+from app.storage.schema import Timestamp, metadata, sealed_columns
+
+Id = String(32)
+Name = String(128)
+
+
+def _index_where_set(column: str) -> Index:
+    """For paging through the rows with one value; rows with none cost it nothing."""
+    is_set = text(f"{column} IS NOT NULL")
+    return Index(None, column, "id", sqlite_where=is_set, postgresql_where=is_set)
+
+
+def _owned_by_speaker(*, primary_key: bool = False) -> Column[str]:
+    owner = ForeignKey("speakers.speaker_id", ondelete="CASCADE")
+    return Column("speaker_id", Name, owner, primary_key=primary_key, nullable=False)
+
+
+def _owned_by_enrolment() -> tuple[Any, ...]:
+    """Encryption binds a row to its primary key, so that key names the person and the phrase."""
+    return (
+        Column("speaker_id", Name, primary_key=True),
+        Column("phrase_id", Name, primary_key=True),
+        Column("enrolment_id", Id, primary_key=True),
+        ForeignKeyConstraint(
+            ["speaker_id", "phrase_id", "enrolment_id"],
+            ["enrolments.speaker_id", "enrolments.phrase_id", "enrolments.id"],
+            ondelete="CASCADE",
+        ),
+    )
+
+
+encryption_keys = Table(
+    "encryption_keys",
+    metadata,
+    Column("id", String(16), primary_key=True),
+    Column("current", Boolean, nullable=False),
+    Column("wrapped", LargeBinary),  # only during a rotation: this key, under the other one
+)
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("digest", String(64), nullable=False, unique=True),
+    Column("name", Name, nullable=False),
+    Column("scopes", JSON, nullable=False),
+    Column("created_at", Timestamp, nullable=False),
+    Column("expires_at", Timestamp),
+    Column("revoked_at", Timestamp),
+)
+
+sign_in_links = Table(
+    "sign_in_links",
+    metadata,
+    Column("digest", String(64), primary_key=True),
+    Column("expires_at", Timestamp, nullable=False),
+    info={"backup": False},
+)
+
+speakers = Table(
+    "speakers",
+    metadata,
+    Column("speaker_id", Name, primary_key=True),
+    Column("subject", Id, nullable=False, unique=True),  # stands for the person after erasure
+    Column("created_at", Timestamp, nullable=False),
+    Column("last_used_at", Timestamp, nullable=False),
+    Column("failures", Integer, nullable=False),
+    Column("failed_at", Timestamp),
+    Column("reservations", JSON, nullable=False),  # attempt id -> when it lapses, in Unix time
+    Column("last_fingerprint", Integer, nullable=False),
+)
+
+enrolments = Table(
+    "enrolments",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _owned_by_speaker(),
+    Column("phrase_id", Name, nullable=False),
+    Column("enrolled_at", Timestamp, nullable=False),
+    Column("model_version", Name, nullable=False),
+    Column("takes", JSON, nullable=False),  # the quality of each
+    Column("consent", Text),
+    Column("consent_at", Timestamp),
+    UniqueConstraint("speaker_id", "phrase_id"),
+    UniqueConstraint("speaker_id", "phrase_id", "id"),
+)
+
+takes = Table(
+    "takes",
+    metadata,
+    *_owned_by_enrolment(),
+    Column("position", Integer, primary_key=True),
+    *sealed_columns(),
+)
+
+voiceprint_parts = Table(
+    "voiceprint_parts",
+    metadata,
+    *_owned_by_enrolment(),
+    Column("part", String(64), primary_key=True),
+    *sealed_columns(),
+)
+
+fingerprints = Table(
+    "fingerprints",
+    metadata,
+    _owned_by_speaker(primary_key=True),
+    Column("serial", Integer, primary_key=True),
+    Column("enrolled", Boolean, nullable=False),  # an enrolment take, which is never forgotten
+    *sealed_columns(),
+)
+
+attempts = Table(
+    "attempts",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("created_at", Timestamp, nullable=False),
+    Column("speaker_id", Name),
+    Column("phrase_id", Name),
+    Column("reference", Name),
+    Column("decision", String(16), nullable=False),
+    Column("reason", String(32)),
+    Column("score", Double),
+    Column("threshold", Double, nullable=False),
+    Column("enhancer", String(32), nullable=False),
+    Column("scorer", String(32), nullable=False),
+    Column("noise", Name, nullable=False),
+    Column("model_version", Name, nullable=False),
+    Column("speech_seconds", Double, nullable=False),
+    Column("snr_db", Double),
+    Column("narrowband", Boolean, nullable=False),
+    Column("label", String(16)),
+    Column("scores", JSON, nullable=False),
+    Column("evidence", JSON, nullable=False),
+    Index(None, "decision", "id"),
+    *map(_index_where_set, ("speaker_id", "reference", "reason", "label")),
+)
+
+idempotent_requests = Table(
+    "idempotent_requests",
+    metadata,
+    Column("id", String(64), primary_key=True),  # a digest of the API key's id and the header
+    _owned_by_speaker(),
+    Column("digest", String(64), nullable=False),
+    Column("attempt_id", Id),
+    Column("reply", Text),
+    Column("expires_at", Timestamp, nullable=False),
+    info={"backup": False},
+)
+
+audit_events = Table(
+    "audit_events",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("created_at", Timestamp, nullable=False),
+    Column("action", String(32), nullable=False),
+    Column("actor", Name, nullable=False),
+    Column("request_id", Name),
+    Column("subject", Id),
+    Column("speaker_id", Name),
+    Column("phrase_id", Name),
+    Column("detail", Text),
+    _index_where_set("speaker_id"),
+)
+
+erasures = Table(
+    "erasures",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("subject", Id, nullable=False),
+    Column("phrase_digest", String(64)),  # null: the whole person
+)
+
+calibrations = Table(
+    "calibrations",
+    metadata,
+    Column("models_id", Name, primary_key=True),
+    Column("id", Id, nullable=False),
+    Column("calibration", Text, nullable=False),
+)
+
+noises = Table(
+    "noises",
+    metadata,
+    Column("name", Name, primary_key=True),
+    Column("id", Id, nullable=False),
+    Column("created_at", Timestamp, nullable=False),
+    Column("dictionary", LargeBinary, nullable=False),
+)

@@ -1,0 +1,1 @@
+"""What the service does, whether a route, a command or a job asks for it."""

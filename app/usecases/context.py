@@ -1,0 +1,93 @@
+"""What every use case works with, and how a process opens it."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from app.errors import UnavailableError
+from app.settings import Settings
+from app.storage import encryption_keys
+from app.storage.cipher import Cipher, Key
+from app.storage.database import Database
+from app.storage.migrate import migrate
+from app.storage.private_files import read_secret, write_secret
+from app.usecases.background import repeating
+from app.usecases.engines import Engines
+from app.usecases.voiceprint_cache import VoiceprintCache
+from core.errors import SaysoError
+
+REFRESH_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    database: Database
+    cipher: Cipher
+    engines: Engines
+    voiceprints: VoiceprintCache
+
+    def refresh(self) -> None:
+        """Catches up with other processes: erasures, a new key, calibration or noise."""
+        self.voiceprints.forget_erased()
+        self.check_storage()
+        self.engines.refresh()
+
+    def check_storage(self) -> None:
+        """Raises unless the database answers and this process holds its encryption key."""
+        with self.database.read() as connection:
+            self.cipher.refresh(connection)
+
+
+@contextmanager
+def open_context(settings: Settings) -> Iterator[Context]:
+    with closing(Database(settings.database)) as database:
+        cipher = _prepare_storage(settings, database)
+        voiceprints = VoiceprintCache(database, cipher, settings.cached_voiceprints)
+        context = Context(settings, database, cipher, Engines(settings, database), voiceprints)
+        with repeating("refresh", lambda _: context.refresh(), seconds=REFRESH_SECONDS):
+            yield context
+
+
+def _prepare_storage(settings: Settings, database: Database) -> Cipher:
+    try:
+        with database.alone() as connection:
+            migrate(connection)
+            cipher = Cipher(database, _encryption_key(settings, connection))
+            cipher.refresh(connection)
+    except UnavailableError as error:
+        if error.__cause__ is None:
+            raise
+        detail = f"Cannot open the database: {error.__cause__}\nCheck SAYSO_DATABASE_URL."
+        raise SaysoError(error.code, detail) from None
+    return cipher
+
+
+def _encryption_key(settings: Settings, connection: Connection) -> Key:
+    needed = encryption_keys.key_ids(connection)
+    file = settings.encryption_key_file
+    if settings.encryption_key:
+        key = Key(settings.encryption_key.get_secret_value())
+    elif not settings.uses_sqlite:
+        raise SaysoError(
+            "missing_encryption_key",
+            "PostgreSQL needs SAYSO_ENCRYPTION_KEY, the same on every replica. For a new "
+            "database, make one with `openssl rand -base64 32`, and keep a copy in a safe place.",
+        )
+    elif file.exists():
+        key = Key(read_secret(file))
+    elif needed:
+        raise SaysoError(
+            "missing_encryption_key",
+            f"The data is encrypted with the key whose id is {needed[0]}, but {file} is missing. "
+            "Put that file back, or set SAYSO_ENCRYPTION_KEY.",
+        )
+    else:
+        key = Key(secrets.token_urlsafe(32))
+        write_secret(file, key.secret)
+    if not needed:
+        encryption_keys.register(connection, key)
+    return key
