@@ -1,0 +1,155 @@
+"""One recording, and what follows from it alone: its spectrogram, speech, noise and quality."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from core.acoustics import TELEPHONE_BAND, equalise, telephone_gains
+from core.inference import Network
+from core.network_input import BAND_CENTRES, CONTEXT_FRAMES, network_filters, network_input
+from core.spectra import FRAME, FRAME_RATE, FREQUENCIES, HOP, loud_level, power_of, stft, widen
+from core.units import TINY, Array, Decibels, Mask, Samples, Seconds, Spectrogram, decibels
+
+Value = TypeVar("Value")
+
+_FEWEST_NOISE_FRAMES = 6
+_NARROWBAND_DROP: Decibels = -45.0
+_TELEPHONE_GAINS = telephone_gains(FREQUENCIES)
+_CLARITY_BANDS = (BAND_CENTRES > TELEPHONE_BAND[0]) & (BAND_CENTRES < TELEPHONE_BAND[1])
+
+
+class Memo:
+    """Keeps what is computed about an object on the object, so that both go together."""
+
+    def __init__(self) -> None:
+        self._kept: dict[Hashable, Any] = {}
+
+    def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        # Not functools.cached_property: before Python 3.12 its lock is shared by all instances.
+        if key not in self._kept:
+            self._kept[key] = compute()
+        value: Value = self._kept[key]
+        return value
+
+
+@dataclass(frozen=True)
+class Quality:
+    speech_seconds: Seconds
+    snr_db: Decibels  # speech power over noise power, as if the pauses were a third of the whole
+    narrowband: bool
+    clarity_db: Decibels  # the SNR averaged over mel bands, which rumble below speech leaves alone
+
+
+@dataclass(frozen=True)
+class Hearing:
+    """What the listener network makes of a recording."""
+
+    speech: Mask  # (frames,)
+    clean: Array  # log-mel energies without the noise, (frames, bands)
+
+
+class Recording(Memo):
+    """Mono audio, scaled so that the power spectra of its loudest frames sum to one on average.
+
+    The sparsity weights of the dictionaries only mean something at that level.
+    """
+
+    def __init__(self, samples: Samples, hear: Callable[["Recording"], Hearing]) -> None:
+        super().__init__()
+        self._hear = hear
+        self.spectra = stft(samples)  # complex, and not scaled
+        power = power_of(self.spectra)
+        level = loud_level(power).item()
+        self.samples: Samples = samples * level**-0.5
+        self.power: Spectrogram = power / level
+
+    @classmethod
+    def heard_by(cls, listener: Network, samples: Samples) -> "Recording":
+        def hear(recording: Recording) -> Hearing:
+            log_odds, clean = listener(network_input(recording.mel))
+            return Hearing(log_odds > 0, clean)
+
+        return cls(_tidied(samples), hear)
+
+    def degraded(self, samples: Samples) -> "Recording":
+        """A copy with other samples of the same length, whose speech is known to be in place."""
+        hearing = self.hearing
+        return Recording(samples, lambda _: hearing)
+
+    @property
+    def narrowed(self) -> "Recording":
+        """As a telephone line would pass it."""
+        return self.once(
+            "narrowed",
+            lambda: Recording(equalise(self.samples, FREQUENCIES, _TELEPHONE_GAINS), self._hear),
+        )
+
+    @property
+    def mel(self) -> Array:
+        return self.once("mel", lambda: self.power @ network_filters())
+
+    @property
+    def hearing(self) -> Hearing:
+        return self.once("hearing", lambda: self._hear(self))
+
+    @property
+    def speech(self) -> Mask:
+        return self.hearing.speech
+
+    @property
+    def scored(self) -> Mask:
+        """The frames that scorers see: all the speech, and none of the long pauses."""
+        return self.once("scored", lambda: widen(self.speech, CONTEXT_FRAMES))
+
+    @property
+    def spoken(self) -> Samples:
+        """The samples of the scored frames, for encoders that take a waveform."""
+        kept = np.repeat(self.scored, HOP)[HOP // 2 : HOP // 2 + len(self.samples)]
+        return self.samples[kept]
+
+    @property
+    def noise_frames(self) -> Spectrogram:
+        """The pauses, wherever they are; with too few of those, the quietest frames."""
+
+        def choose() -> Spectrogram:
+            if np.count_nonzero(~self.scored) >= _FEWEST_NOISE_FRAMES:
+                return self.power[~self.scored]
+            return self.power[np.argsort(self.power.sum(axis=1))[:_FEWEST_NOISE_FRAMES]]
+
+        return self.once("noise_frames", choose)
+
+    @property
+    def noise(self) -> Array:
+        """The noise's mean power spectrum."""
+        return self.once("noise", lambda: self.noise_frames.mean(axis=0) + TINY)
+
+    @property
+    def quality(self) -> Quality:
+        return self.once("quality", self._measure)
+
+    def _measure(self) -> Quality:
+        frames = np.count_nonzero(self.speech)
+        heard = (self.speech.astype(np.float32) @ self.power) / max(frames, 1)
+        snr = decibels(max(heard.sum() / self.noise.sum() - 1, 0) * 2 / 3)
+        by_band = (heard @ network_filters()) / (self.noise @ network_filters())
+        clarity = np.clip(decibels(np.maximum(by_band[_CLARITY_BANDS] - 1, 0)), -10, 40).mean()
+        above = heard[FREQUENCIES > 4500].mean()
+        within = heard[(FREQUENCIES > 1000) & (FREQUENCIES < TELEPHONE_BAND[1])].mean()
+        return Quality(
+            speech_seconds=float(frames / FRAME_RATE),
+            snr_db=round(float(np.clip(snr, -20, 60)), 1),
+            narrowband=bool(frames and decibels(above / (within + TINY)) < _NARROWBAND_DROP),
+            clarity_db=float(clarity),
+        )
+
+
+def _tidied(samples: Samples) -> Samples:
+    """Without a DC offset, or the digital silence that some recorders put at the ends."""
+    sounding = samples != 0
+    if np.count_nonzero(sounding) < FRAME:
+        return np.zeros(FRAME, np.float32)
+    inner = samples[sounding.argmax() : len(samples) - sounding[::-1].argmax()]
+    centred: Samples = inner - inner.mean()
+    return (centred / (np.abs(centred).max() + np.finfo(np.float32).tiny)).astype(np.float32)

@@ -1,0 +1,33 @@
+"""Names for the quantities that signatures pass around."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Seconds: TypeAlias = float
+Decibels: TypeAlias = float
+Hertz: TypeAlias = float
+
+Array: TypeAlias = NDArray[Any]
+Mask: TypeAlias = NDArray[np.bool_]
+Samples: TypeAlias = Array  # float32, mono, at SAMPLE_RATE
+Spectrogram: TypeAlias = Array  # float32, (frames, bins)
+Arrays: TypeAlias = dict[str, Array]
+
+SAMPLE_RATE = 16_000
+TINY = 1e-12
+
+
+def decibels(power_ratio: Array | float) -> Array:
+    return np.asarray(10 * np.log10(power_ratio + TINY))
+
+
+def power_ratio(level: Array | Decibels) -> Array:
+    return np.asarray(10 ** (level / 10), dtype=np.float32)
+
+
+def unit_length(vectors: Array) -> Array:
+    """Scales each vector on the last axis to length one."""
+    lengths: Array = np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
+    return vectors / (lengths + TINY)
