@@ -1,0 +1,1 @@
+from core.enhancement.nnsc_basic import enhance

@@ -1,0 +1,15 @@
+"""Back ends, which turn enrolment takes into arrays, and arrays and a probe into a score."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from core.features import Speech
+from core.units import Arrays
+
+
+class BackEnd(Protocol):
+    def enrol(self, takes: Sequence[Speech]) -> Arrays: ...
+
+    def score(self, enrolled: Arrays, probe: Speech) -> float:
+        """Higher for the same speaker. Work on the probe alone is kept with `probe.once`."""
+        ...
