@@ -1,0 +1,95 @@
+"""Runs a corpus's trials through the engine that `/verify` uses."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from core.decision import Outcome
+from core.engine import Engine
+from core.errors import SaysoError
+from core.evaluation.conditions import PAPER_GRID, STANDARD_GRID, Condition
+from core.evaluation.corpus import Corpus, Enrolment
+from core.evaluation.protocol import Protocol
+from core.methods import Method
+from core.units import Array
+from core.voiceprint import Voiceprint
+
+__all__ = ["PAPER_GRID", "STANDARD_GRID", "Condition", "Evaluator", "Trials"]
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Parallel arrays, one entry a trial."""
+
+    kind: Array
+    speaker: Array
+    claimed: Array
+    group: Array
+    score: Array  # -inf if the enrolment was refused, or the probe inconclusive
+    threshold: Array
+    accepted: Array
+
+
+class Evaluator:
+    def __init__(
+        self,
+        engine: Engine,
+        corpus: Corpus,
+        *,
+        seed: int = 0,
+        impostors: int | None = None,
+        wrong_phrase: bool = True,
+    ) -> None:
+        self._engine, self._probes = engine, corpus.probes
+        self.protocol = Protocol(
+            engine, corpus, seed=seed, impostors=impostors, wrong_phrase=wrong_phrase
+        )
+        self._clean_voiceprints: dict[Enrolment, Voiceprint | None] = {}
+
+    def run(
+        self,
+        condition: Condition,
+        methods: Sequence[Method],
+        advance: Callable[[], None] = lambda: None,
+    ) -> dict[Method, Trials]:
+        """`advance` is called after each probe, and may raise to cancel."""
+        voiceprints = {} if condition.shared else self._clean_voiceprints
+        labels: list[tuple[str, str, str, str]] = []
+        results: dict[Method, list[tuple[float, float, bool]]] = {method: [] for method in methods}
+        for take in self._probes:
+            for meeting in self.protocol.meetings(take, condition):
+                probe = self._engine.listen(meeting.samples)
+                for kind, enrolment in meeting.claims:
+                    if enrolment not in voiceprints:
+                        voiceprints[enrolment] = self._enrol(enrolment, condition)
+                    voiceprint = voiceprints[enrolment]
+                    trial = voiceprint and self._engine.trial(probe, voiceprint)
+                    labels.append((kind, take.speaker, enrolment.takes[0].speaker, take.group))
+                    for method, rows in results.items():
+                        rows.append(_row(trial and self._engine.decide(trial, method)))
+            advance()
+        kinds, speakers, claimed, groups = np.array(labels, str).reshape(-1, 4).T
+        tables = {method: np.array(rows).reshape(-1, 3).T for method, rows in results.items()}
+        return {
+            method: Trials(kinds, speakers, claimed, groups, scores, thresholds, accepted > 0)
+            for method, (scores, thresholds, accepted) in tables.items()
+        }
+
+    def _enrol(self, enrolment: Enrolment, condition: Condition) -> Voiceprint | None:
+        takes = partial(self.protocol.enrolment_takes, enrolment, condition)
+        recordings = takes()  # an unreadable file is a fault of the corpus, and no refusal
+        try:
+            self._engine.check_takes(recordings, [take.name for take in enrolment.takes])
+        except SaysoError:
+            return None
+        return self._engine.voiceprint(takes)
+
+
+def _row(outcome: Outcome | None) -> tuple[float, float, bool]:
+    if outcome is None:
+        return -np.inf, np.nan, False
+    if outcome.score is None or outcome.decision == "inconclusive":
+        return -np.inf, outcome.threshold, False
+    return outcome.score, outcome.threshold, outcome.decision == "accept"

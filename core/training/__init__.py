@@ -1,0 +1,1 @@
+"""Builds a model set from a corpus."""
