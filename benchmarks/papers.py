@@ -1,0 +1,108 @@
+"""Repeats both papers' experiments, and writes docs/papers.md with its figures.
+
+    python -m benchmarks.papers CORPUS --impostors 6 --processes 2 --cache FOLDER
+"""
+
+import argparse
+import hashlib
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from pydantic import TypeAdapter
+from rich.progress import Progress
+
+from benchmarks.replication import figures, page
+from benchmarks.replication.measured import Measured, tasks
+from benchmarks.replication.signals import analyse
+from core.engine import Engine
+from core.errors import SaysoError
+from core.evaluation.corpus import Corpus
+from core.evaluation.manifest import load_corpus
+from core.evaluation.report import Result
+from core.evaluation.runs import Task, run_tasks
+from core.evaluation.trials import Evaluator
+
+RESULTS = TypeAdapter(list[Result])
+IMAGES = "images"
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path, help="with the five noises in noise/")
+    parser.add_argument("--split", default="test")
+    parser.add_argument("--impostors", type=int, help="at most so many a probe (default: all)")
+    parser.add_argument("--processes", type=int, default=1)
+    parser.add_argument("--models", type=Path, help="default: the bundled ones")
+    parser.add_argument(
+        "--cache",
+        type=Path,
+        required=True,
+        help="keeps finished conditions; empty it when the code changes and the models do not",
+    )
+    parser.add_argument("--output", type=Path, default=Path("docs/papers.md"))
+    return parser.parse_args()
+
+
+@contextmanager
+def open_evaluator(options: argparse.Namespace) -> Iterator[Evaluator]:
+    corpus = load_corpus(options.corpus, split=options.split)
+    yield Evaluator(Engine(options.models), corpus, impostors=options.impostors, wrong_phrase=False)
+
+
+def results_of(options: argparse.Namespace, engine: Engine, corpus: Corpus) -> list[Result]:
+    takes = [take.name for enrolment in corpus.enrolments for take in enrolment.takes]
+    inputs = engine.model_version, options.impostors, takes, [take.name for take in corpus.probes]
+
+    def cached(task: Task) -> Path:
+        return Path(options.cache, hashlib.sha256(repr((inputs, task)).encode()).hexdigest()[:24])
+
+    options.cache.mkdir(parents=True, exist_ok=True)
+    remaining = [task for task in tasks() if not cached(task).exists()]
+    with Progress() as progress:
+        bar = progress.add_task("Probes", total=len(remaining) * len(corpus.probes))
+        for task, results in run_tasks(
+            partial(open_evaluator, options),
+            remaining,
+            processes=options.processes,
+            advance=partial(progress.advance, bar),
+        ):
+            unfinished = cached(task).with_suffix(".part")
+            unfinished.write_bytes(RESULTS.dump_json(results))
+            unfinished.replace(cached(task))
+            progress.console.print(f"Finished {task.condition.name}")
+    return [r for task in tasks() for r in RESULTS.validate_json(cached(task).read_bytes())]
+
+
+def method_text(options: argparse.Namespace, engine: Engine, corpus: Corpus, clean: Result) -> str:
+    cap = f" --impostors {options.impostors}" if options.impostors else ""
+    whom = f"at most {options.impostors}" if options.impostors else "all"
+    prose = (
+        f"Measured on the {options.split} split ({len({p.speaker for p in corpus.probes})} "
+        f"speakers) with models `{engine.model_version}`. Each probe is tried against its own "
+        f"voiceprint and {whom} others of its phrase and group, which gives {clean.targets:,} "
+        f"target and {clean.impostors:,} impostor trials a condition. This command writes the page:"
+    )
+    command = f"python -m benchmarks.papers CORPUS --split {options.split}{cap} --cache FOLDER"
+    return f"{textwrap.fill(prose, 100)}\n\n```sh\n{command}\n```"
+
+
+def main() -> None:
+    options = parse_options()
+    engine, corpus = Engine(options.models), load_corpus(options.corpus, split=options.split)
+    signals = analyse(engine, corpus)
+    measured = Measured(results_of(options, engine, corpus))
+    method = method_text(options, engine, corpus, measured.result("none", "white", None))
+    figures.draw(measured, signals, options.output.parent / IMAGES)
+    text = page.markdown(measured, signals, method=method, images=IMAGES)
+    options.output.write_text(text, encoding="utf-8")
+    print(f"Wrote {options.output}")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except SaysoError as error:
+        raise SystemExit(error.detail) from error
