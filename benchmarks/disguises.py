@@ -48,7 +48,8 @@ def noisy(noise: Samples, snr: Decibels, samples: Samples, rng: Generator) -> Sa
     return add_noise(samples, noise, snr, rng)
 
 
-def disguises(noises: Mapping[str, Samples], room: Samples) -> dict[str, Disguise]:
+def disguises(noises: Mapping[str, Samples]) -> dict[str, Disguise]:
+    """Those that the replay check is built to see through."""
     return {
         "gain -30 dB, inverted": lambda samples, _: samples * -0.03,
         "gain until it clips": lambda samples, _: np.clip(4 * samples / samples.max(), -1, 1),
@@ -57,11 +58,17 @@ def disguises(noises: Mapping[str, Samples], room: Samples) -> dict[str, Disguis
         "Opus 24 kbit/s": lambda samples, _: transcode(samples, "ogg", "libopus", 16000, 24_000),
         "Opus 12 kbit/s": lambda samples, _: transcode(samples, "ogg", "libopus", 16000, 12_000),
         "telephone": telephone,
-        "through a room": lambda samples, _: reverberate(samples, room),
-        "1% faster": lambda samples, _: at_speed(samples, 1.01),
         **{
             f"{name} {snr} dB": partial(noisy, noise, snr)
             for name, noise in noises.items()
             for snr in (10, 0)
         },
+    }
+
+
+def harder_disguises(room: Samples) -> dict[str, Disguise]:
+    """Those that scramble the phases, and so mark the check's limits."""
+    return {
+        "through a room": lambda samples, _: reverberate(samples, room),
+        "1% faster": lambda samples, _: at_speed(samples, 1.01),
     }

@@ -21,7 +21,7 @@ from numpy.random import Generator
 from rich.progress import track
 
 import core
-from benchmarks.disguises import at_speed, disguises, trim
+from benchmarks.disguises import at_speed, disguises, harder_disguises, trim
 from core.acoustics import add_noise
 from core.audio import read_audio, read_folder
 from core.inference import Network
@@ -82,11 +82,12 @@ def measure(
             same_background = likeness(listen(new), [fingerprint(listen(old)), *history])
             found[f"new take over the very same noise, {snr} dB"].append(same_background)
             old = add_noise(first, noise, snr, rng)
-            replayed = likeness(listen(trim(old, rng)), [fingerprint(listen(old)), *history])
-            found[f"replay of a take made in noise, {snr} dB"].append(replayed)
+            if stored := fingerprint(listen(old)):  # with no speech heard, it was never accepted
+                replayed = likeness(listen(trim(old, rng)), [stored, *history])
+                found[f"replay of a take made in noise, {snr} dB"].append(replayed)
 
     history = [fingerprint(listen(first)), *history]
-    for name, disguise in disguises(noises, room).items():
+    for name, disguise in (disguises(noises) | harder_disguises(room)).items():
         found[f"replay, {name}"].append(likeness(listen(trim(disguise(first, rng), rng)), history))
     return found
 
