@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 
-def _context() -> AbstractContextManager["Context"]:
+def opened_context() -> AbstractContextManager["Context"]:
     from app.settings import load_settings
     from app.usecases.context import open_context
 
@@ -58,7 +58,7 @@ def create_key(
     except ValidationError as error:
         fault = error.errors()[0]
         raise SaysoError("invalid_request", f"{fault['loc'][0]}: {fault['msg']}") from None
-    with _context() as context:
+    with opened_context() as context:
         typer.echo(keys.create_key(context, COMMAND_LINE, request).key)
 
 
@@ -71,7 +71,7 @@ def sign_in_link(
     """Print a one-time link that signs in to the console."""
     from app.usecases import keys
 
-    with _context() as context:
+    with opened_context() as context:
         typer.echo(keys.create_sign_in_link(context, url))
 
 
@@ -92,7 +92,7 @@ def rotate_key(
     """
     from app.usecases.rotation import rotate
 
-    with _context() as context, _working("Encrypting with the new key"):
+    with opened_context() as context, _working("Encrypting with the new key"):
         done = rotate(context, COMMAND_LINE, hand_over=hand_over)
     typer.echo(f"Moved {done.rows} rows from key {done.old_id} to key {done.new_id}.")
     if done.retired_file:
@@ -107,7 +107,7 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file to write.")]) -
     """Copy the data to one file, while the service runs."""
     from app.usecases.backups import back_up
 
-    with _context() as context, _working("Backing up"):
+    with opened_context() as context, _working("Backing up"):
         key_id = back_up(context, COMMAND_LINE, file)
     typer.echo(f"Wrote {file}. It needs the encryption key whose id is {key_id}; keep that apart.")
 
@@ -131,6 +131,6 @@ def restore(
     """
     from app.usecases import backups
 
-    with _context() as context, _working("Restoring"):
+    with opened_context() as context, _working("Restoring"):
         done = backups.restore(context, COMMAND_LINE, file, key_file, replace=replace)
     typer.echo(f"Restored {done.speakers} speakers; left out {done.erased} erased since.")

@@ -10,7 +10,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.formparsers import MultiPartParser
 
 from app import __version__
-from app.routes import keys, operations
+from app.routes import keys, operations, speakers, trail, voice
 from app.routes.guard import MAX_FIELD_BYTES, SECURITY_SCHEME
 from app.routes.observer import Observer
 from app.routes.problems import Problem, answer_with_problems
@@ -18,6 +18,10 @@ from app.routes.work_queue import WorkQueue
 from app.usecases.context import Context
 
 ROUTERS = (
+    voice.enrolling,
+    voice.verifying,
+    speakers.router,
+    trail.router,
     keys.router,
     keys.public,
     operations.health,

@@ -15,6 +15,7 @@ from core.errors import SaysoError
 
 WAIT_SECONDS = 5  # for a connection or a lock, before the database counts as unavailable
 START_UP_WAIT_SECONDS = 600  # for another replica's migration
+SCRUB_WAIT_SECONDS = 0.2
 START_UP_LOCK = int.from_bytes(b"sayso")
 OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 
@@ -43,8 +44,7 @@ class Database:
         """One transaction. Without `flush` it survives a crash of Sayso, but not a power cut."""
         with self.read() as connection:
             if self.is_sqlite:
-                connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                _begin_sqlite(connection, flush=flush)
             else:
                 unflushed = "BEGIN; SET LOCAL synchronous_commit = off"
                 connection.exec_driver_sql("BEGIN" if flush else unflushed)
@@ -64,10 +64,8 @@ class Database:
         """A transaction that waits its turn behind every other one opened this way."""
         with self.read() as connection:
             if self.is_sqlite:
-                connection.exec_driver_sql(f"PRAGMA busy_timeout = {START_UP_WAIT_SECONDS * 1000}")
-                connection.exec_driver_sql("PRAGMA synchronous = FULL")
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-                connection.exec_driver_sql(f"PRAGMA busy_timeout = {WAIT_SECONDS * 1000}")
+                with _sqlite_waiting(connection, START_UP_WAIT_SECONDS):
+                    _begin_sqlite(connection, flush=True)
             else:
                 connection.exec_driver_sql(
                     f"BEGIN; SET LOCAL lock_timeout = '{START_UP_WAIT_SECONDS}s';"
@@ -86,7 +84,8 @@ class Database:
         """Empties SQLite's log, which still holds deleted rows. False if a reader prevents it."""
         if not self.is_sqlite:
             return True
-        with self.read() as connection:
+        # Writers wait while this waits for readers, so it gives up soon.
+        with self.read() as connection, _sqlite_waiting(connection, SCRUB_WAIT_SECONDS):
             return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
 
     def close(self) -> None:
@@ -96,6 +95,22 @@ class Database:
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that takes an ON CONFLICT clause."""
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def _begin_sqlite(connection: Connection, *, flush: bool) -> None:
+    if connection.info.get("flushes") != flush:
+        connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
+        connection.info["flushes"] = flush
+    connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+
+@contextmanager
+def _sqlite_waiting(connection: Connection, seconds: float) -> Iterator[None]:
+    connection.exec_driver_sql(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
+    try:
+        yield
+    finally:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {WAIT_SECONDS * 1000}")
 
 
 def _parse(url: str) -> URL:

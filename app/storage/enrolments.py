@@ -15,6 +15,7 @@ from sqlalchemy import (
     func,
     insert,
     select,
+    update,
 )
 
 from app.storage.cipher import Cipher
@@ -42,10 +43,16 @@ def _belongs(table: Table) -> ColumnElement[bool]:
 
 
 _ALL = select(enrolments.c.id, enrolments.c.speaker_id, enrolments.c.phrase_id)
+_ONE = _ALL.filter_by(speaker_id=bindparam("speaker_id"), phrase_id=bindparam("phrase_id"))
 _TAKES = select(takes).where(_belongs(takes)).order_by(takes.c.position)
 _PARTS = select(voiceprint_parts).where(
     _belongs(voiceprint_parts), voiceprint_parts.c.part.in_(bindparam("parts", expanding=True))
 )
+
+
+def find(connection: Connection, speaker_id: str, phrase_id: str) -> Enrolment | None:
+    row = connection.execute(_ONE, {"speaker_id": speaker_id, "phrase_id": phrase_id}).first()
+    return Enrolment(*row) if row else None
 
 
 def list_all(connection: Connection) -> list[Enrolment]:
@@ -140,3 +147,8 @@ def with_other_parts(connection: Connection, parts: Collection[str]) -> list[Enr
 def keep_only_parts(connection: Connection, enrolment: Enrolment, parts: Collection[str]) -> None:
     others = _belongs(voiceprint_parts) & voiceprint_parts.c.part.not_in(list(parts))
     connection.execute(delete(voiceprint_parts).where(others), enrolment.key)
+
+
+def set_model_version(connection: Connection, enrolment: Enrolment, version: str) -> None:
+    change = update(enrolments).where(enrolments.c.id == enrolment.id)
+    connection.execute(change.values(model_version=version))

@@ -1,15 +1,26 @@
 """Attempts and audit events: tables that only grow, until their retention ends."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, RowMapping, Table, delete, insert, select, update
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    RowMapping,
+    Table,
+    delete,
+    insert,
+    select,
+    update,
+)
 
 from app.storage.paging import fetch_page
 from app.storage.schema import first_id_at
-from app.storage.tables import attempts
+from app.storage.tables import attempts, audit_events
 
+_PERSONAL_COLUMNS = ("speaker_id", "phrase_id", "reference")
 _ADD_ATTEMPT = insert(attempts)
 
 
@@ -39,6 +50,13 @@ def page(
     if until:
         query = query.where(table.c.id < first_id_at(until))
     return fetch_page(connection, query, table.c.id, limit=limit, cursor=cursor)
+
+
+def unlink(connection: Connection, whose: Callable[[Column[str]], ColumnElement[bool]]) -> None:
+    """Blanks all that names the speakers whom `whose` picks by their id. Scores stay."""
+    for table in (attempts, audit_events):
+        blanks = {name: None for name in _PERSONAL_COLUMNS if name in table.c}
+        connection.execute(update(table).where(whose(table.c.speaker_id)).values(blanks))
 
 
 def of_speaker(connection: Connection, table: Table, speaker_id: str) -> Sequence[RowMapping]:

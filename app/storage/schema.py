@@ -54,6 +54,10 @@ def new_id(moment: datetime | None = None) -> str:
     return first_id_at(moment or now()) + secrets.token_hex(8)
 
 
+def made_at(row_id: str) -> datetime:
+    return EPOCH + timedelta(microseconds=int(row_id[:16], 16))
+
+
 def sealed_columns() -> tuple[Column[Any], ...]:
     """The foreign key stops an encryption key from being retired while a row still needs it."""
     return (

@@ -165,7 +165,7 @@ idempotent_requests = Table(
     Column("digest", String(64), nullable=False),
     Column("attempt_id", Id),
     Column("reply", Text),
-    Column("expires_at", Timestamp, nullable=False),
+    Column("expires_at", Timestamp, nullable=False, index=True),
     info={"backup": False},
 )
 

@@ -1,8 +1,9 @@
 """What every use case works with, and how a process opens it."""
 
 import secrets
+import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
@@ -20,6 +21,7 @@ from app.usecases.voiceprint_cache import VoiceprintCache
 from core.errors import SaysoError
 
 REFRESH_SECONDS = 1.0
+SCRUB_TRIES = 10
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,18 @@ class Context:
         self.voiceprints.forget_erased()
         self.check_storage()
         self.engines.refresh()
+
+    def forget_deleted(self) -> None:
+        """Clears what was just deleted from this process's cache, and from SQLite's files.
+
+        Other processes follow within a second. After a long reader, housekeeping clears the files.
+        """
+        with suppress(UnavailableError):  # the deletion stands, and must not be reported as failed
+            self.voiceprints.forget_erased()
+            for _ in range(SCRUB_TRIES):
+                if self.database.scrub():
+                    return
+                time.sleep(0.1)
 
     def check_storage(self) -> None:
         """Raises unless the database answers and this process holds its encryption key."""

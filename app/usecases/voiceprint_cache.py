@@ -1,14 +1,16 @@
 """Voiceprints, from memory, from the database, or derived again from the enrolment audio."""
 
 import threading
+from dataclasses import dataclass
 
 from cachetools import LRUCache
 
 from app.errors import NotFoundError
-from app.storage import enrolments
+from app.storage import enrolments, fingerprints
 from app.storage.cipher import Cipher
 from app.storage.database import Database
 from app.storage.enrolments import Enrolment
+from app.storage.fingerprints import NOTHING_HEARD, Heard
 from core.audio import decode
 from core.engine import Engine
 from core.units import Arrays, Samples
@@ -47,6 +49,12 @@ class StoredParts:
                 enrolments.save_parts(connection, self._cipher, self._enrolment, {key: arrays})
 
 
+@dataclass
+class _Entry:
+    voiceprint: Voiceprint
+    heard: Heard = NOTHING_HEARD
+
+
 class VoiceprintCache:
     """Keyed by enrolments, which never change: an entry can outlive its row, but not differ."""
 
@@ -54,16 +62,35 @@ class VoiceprintCache:
         self._database = database
         self._cipher = cipher
         self._lock = threading.Lock()
-        self._cache: LRUCache[Enrolment, Voiceprint] = LRUCache(size)
+        self._cache: LRUCache[Enrolment, _Entry] = LRUCache(size)
 
     def __len__(self) -> int:
         return len(self._cache)
 
     def get(self, engine: Engine, enrolment: Enrolment) -> Voiceprint:
+        voiceprint = self._entry(engine, enrolment).voiceprint
+        voiceprint.prepare()  # after a change of models, this decodes the takes once for all parts
+        return voiceprint
+
+    def heard(self, engine: Engine, enrolment: Enrolment, last_serial: int) -> Heard:
+        """The speaker's fingerprints, at least up to `last_serial`. Only new ones are fetched."""
+        entry = self._entry(engine, enrolment)
+        heard = entry.heard
+        if heard.last_serial < last_serial:
+            with self._database.read() as connection:
+                heard = entry.heard = fingerprints.catch_up(
+                    connection, self._cipher, enrolment.speaker_id, heard, last_serial
+                )
+        return heard
+
+    def remember(self, engine: Engine, enrolment: Enrolment, heard: Heard) -> None:
+        self._entry(engine, enrolment).heard = heard
+
+    def _entry(self, engine: Engine, enrolment: Enrolment) -> _Entry:
         with self._lock:
-            if enrolment not in self._cache:
-                self._cache[enrolment] = self.uncached(engine, enrolment)
-            return self._cache[enrolment]
+            if (entry := self._cache.get(enrolment)) is None:
+                entry = self._cache[enrolment] = _Entry(self.uncached(engine, enrolment))
+            return entry
 
     def uncached(self, engine: Engine, enrolment: Enrolment) -> Voiceprint:
         store = StoredParts(self._database, self._cipher, enrolment, engine.default_part_keys)

@@ -177,6 +177,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["speaker_id"], ["speakers.speaker_id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("ix_idempotent_requests_expires_at", "idempotent_requests", ["expires_at"])
     op.create_table(
         "takes",
         sa.Column("speaker_id", sa.String(128), nullable=False),

@@ -1,0 +1,63 @@
+"""Enrolment and verification."""
+
+from typing import Annotated
+
+from fastapi import File
+
+from app.routes import metrics
+from app.routes.dependencies import CallerDep, ContextDep, QueueDep
+from app.routes.forms import MAX_UPLOAD_BYTES, EnrolForm, IdempotencyKey, VerifyForm
+from app.routes.guard import guarded_router
+from app.routes.problems import documented
+from app.usecases import enrolling as enrolment
+from app.usecases import verification
+from app.usecases.claims import choose_method
+from app.usecases.enrolling import Enrolled, EnrolRequest
+from app.usecases.verification import Verification, VerifyRequest
+
+enrolling = guarded_router("enroll", "manage", tag="Voice", max_bytes=MAX_UPLOAD_BYTES)
+verifying = guarded_router("verify", tag="Voice", max_bytes=MAX_UPLOAD_BYTES)
+
+
+@enrolling.post(
+    "/enroll",
+    status_code=201,
+    responses={
+        409: documented("This speaker and phrase are enrolled already."),
+        422: documented("A field or a take is at fault; `detail` names it."),
+    },
+)
+async def enroll(
+    form: Annotated[EnrolForm, File()],
+    context: ContextDep,
+    caller: CallerDep,
+    queue: QueueDep,
+    idempotency_key: IdempotencyKey = None,
+) -> Enrolled:
+    """Learns a speaker's passphrase from three to ten takes. A refusal stores nothing."""
+    request = EnrolRequest(form.claim, form.takes, form.replace, form.consent, idempotency_key)
+    return await queue.run(enrolment.enrol, context, caller, request)
+
+
+@verifying.post(
+    "/verify",
+    responses={
+        404: documented("This speaker and phrase are not enrolled."),
+        429: documented("The speaker is locked out. See `Retry-After`."),
+    },
+)
+async def verify(
+    form: Annotated[VerifyForm, File()],
+    context: ContextDep,
+    caller: CallerDep,
+    queue: QueueDep,
+    idempotency_key: IdempotencyKey = None,
+) -> Verification:
+    """Decides one login attempt. A rejection is a 200 too: only `accept` authenticates."""
+    method = choose_method(context.settings, form.enhancer, form.scorer, form.noise)
+    request = VerifyRequest(form.claim, form.upload, method, form.reference, idempotency_key)
+    reply, repeated = await queue.run(verification.verify, context, caller, request)
+    if not repeated:
+        outcome = (reply.decision, reply.reason or "none")
+        metrics.VERIFICATIONS.labels(*outcome, reply.enhancer, reply.scorer).inc()
+    return reply

@@ -1,0 +1,80 @@
+"""Fingerprints of a speaker's enrolment takes and accepted recordings, to recognise replays.
+
+Their serial numbers only rise, and are taken while the speaker's row is locked.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, bindparam, delete, insert, select
+
+from app.storage.cipher import Cipher
+from app.storage.tables import fingerprints
+
+ACCEPTED_KEPT = 200
+
+_OF_SPEAKER = fingerprints.c.speaker_id == bindparam("speaker_id")
+_AFTER = (
+    select(fingerprints)
+    .where(_OF_SPEAKER, fingerprints.c.serial > bindparam("after"))
+    .order_by(fingerprints.c.serial)
+)
+_ADD = insert(fingerprints)
+_FORGET = delete(fingerprints).where(
+    _OF_SPEAKER, ~fingerprints.c.enrolled, fingerprints.c.serial < bindparam("before")
+)
+
+
+@dataclass(frozen=True)
+class Heard:
+    """A speaker's fingerprints, up to a serial number."""
+
+    last_serial: int = 0
+    enrolled: tuple[bytes, ...] = ()
+    accepted: tuple[tuple[int, bytes], ...] = ()  # with their serials, oldest first
+
+    @property
+    def fingerprints(self) -> list[bytes]:
+        return [*self.enrolled, *(fingerprint for _, fingerprint in self.accepted)]
+
+
+NOTHING_HEARD = Heard()
+
+
+def catch_up(
+    connection: Connection, cipher: Cipher, speaker_id: str, heard: Heard, last_serial: int
+) -> Heard:
+    enrolled, accepted = list(heard.enrolled), list(heard.accepted)
+    newer = connection.execute(_AFTER, {"speaker_id": speaker_id, "after": heard.last_serial})
+    for row in newer.mappings().all():
+        last_serial = max(last_serial, row["serial"])
+        if row["enrolled"]:
+            enrolled.append(cipher.open(fingerprints, row))
+        else:
+            accepted.append((row["serial"], cipher.open(fingerprints, row)))
+    return Heard(last_serial, tuple(enrolled), tuple(accepted[-ACCEPTED_KEPT:]))
+
+
+def add_enrolled(
+    connection: Connection, cipher: Cipher, speaker_id: str, last_serial: int, new: Sequence[bytes]
+) -> int:
+    """Gives the new last serial."""
+    rows = [
+        cipher.seal(fingerprints, {"speaker_id": speaker_id, "serial": n, "enrolled": True}, each)
+        for n, each in enumerate(new, last_serial + 1)
+    ]
+    connection.execute(_ADD, rows)
+    return last_serial + len(new)
+
+
+def add_accepted(
+    connection: Connection, cipher: Cipher, speaker_id: str, heard: Heard, new: bytes
+) -> Heard:
+    """`heard` must be up to date."""
+    serial = heard.last_serial + 1
+    row = {"speaker_id": speaker_id, "serial": serial, "enrolled": False}
+    connection.execute(_ADD, cipher.seal(fingerprints, row, new))
+    kept = (*heard.accepted, (serial, new))[-ACCEPTED_KEPT:]
+    if len(heard.accepted) == ACCEPTED_KEPT:
+        connection.execute(_FORGET, {"speaker_id": speaker_id, "before": kept[0][0]})
+    return Heard(serial, heard.enrolled, kept)
