@@ -17,10 +17,11 @@ import uvicorn
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
+from app.jobs.launcher import running_jobs
 from app.logs import configure_logs
-from app.settings import Settings, load_settings
-from app.usecases import keys
-from app.usecases.context import open_context
+from app.settings import load_settings
+from app.usecases import keys, upkeep
+from app.usecases.context import Context, open_context
 from core.errors import SaysoError
 
 if TYPE_CHECKING:
@@ -50,8 +51,13 @@ def serve(host: str, port: int, workers: int) -> None:
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         timeout_worker_healthcheck=30,
     )
-    with _listen(host, port) as listener, _shared_metrics():
-        _prepare(settings, _url(listener))
+    with (
+        _listen(host, port) as listener,
+        _shared_metrics(),
+        open_context(settings) as context,
+        running_jobs(context),
+    ):
+        _prepare(context, _url(listener))
         if workers == 1:
             uvicorn.Server(config).run([listener])
             return
@@ -83,6 +89,7 @@ def _build_app() -> "FastAPI":
     configure_logs(settings.log_level)
     with ExitStack() as resources:
         context = resources.enter_context(open_context(settings))
+        resources.enter_context(upkeep.running(context))
         model_version = context.engines.current.model_version
         threadpool_limits(1)  # the matrices are small, and other cores belong to other workers
         app = create_app(context, resources.pop_all())
@@ -121,11 +128,11 @@ def _shared_metrics() -> Iterator[None]:
         yield
 
 
-def _prepare(settings: Settings, url: str) -> None:
-    """Migrates, checks the encryption key and says how to get in; secrets only on a terminal."""
-    with open_context(settings) as context:
-        first_key = keys.create_first_key(context)
-        link = keys.create_sign_in_link(context, url) if sys.stdout.isatty() else None
+def _prepare(context: Context, url: str) -> None:
+    """Makes the first key and says how to get in; secrets only on a terminal."""
+    settings = context.settings
+    first_key = keys.create_first_key(context)
+    link = keys.create_sign_in_link(context, url) if sys.stdout.isatty() else None
     log.info("listening", extra={"url": url, "console": "`sayso sign-in-link` gives a link"})
     if first_key:
         log.info("admin key created", extra={"file": str(settings.admin_key_file)})

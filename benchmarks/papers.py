@@ -1,6 +1,6 @@
 """Repeats both papers' experiments, and writes docs/papers.md with its figures.
 
-    python -m benchmarks.papers CORPUS --impostors 6 --processes 2 --cache FOLDER
+python -m benchmarks.papers CORPUS --impostors 6 --processes 2 --cache FOLDER
 """
 
 import argparse

@@ -40,7 +40,9 @@ def admits_more_impostors(engine: Engine, name: str, dictionary: Array) -> bool:
                 background = engine.synthetic_noise(noise, len(take.samples), rng)
                 probe = take.degraded(add_noise(take.samples, background, snr, rng))
                 for claimed in set(VOICES) - {voice}:
-                    outcomes = [engine.verify(probe, voiceprints[claimed], each) for each in methods]
+                    outcomes = [
+                        engine.verify(probe, voiceprints[claimed], each) for each in methods
+                    ]
                     margins.append([(each.score or 0) - each.threshold for each in outcomes])
         return np.asarray(np.mean(margins, axis=0))
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from app import __version__
-from app.cli import server
+from app.cli import evaluation, server
 from core.errors import SaysoError
 
 USER_ERROR = 2
@@ -17,7 +17,7 @@ sayso = typer.Typer(
     pretty_exceptions_enable=False,  # a plain traceback shows no local variables, and so no keys
     rich_markup_mode=None,  # importing Rich would double the time that --help takes
 )
-for module in (server,):
+for module in (server, evaluation):
     sayso.add_typer(module.commands)
 
 

@@ -10,7 +10,8 @@ from fastapi_offline import FastAPIOffline
 from starlette.formparsers import MultiPartParser
 
 from app import __version__
-from app.routes import keys, operations, speakers, trail, voice
+from app.console import add_console
+from app.routes import evaluations, keys, methods, operations, speakers, trail, voice
 from app.routes.guard import MAX_FIELD_BYTES, SECURITY_SCHEME
 from app.routes.observer import Observer
 from app.routes.problems import Problem, answer_with_problems
@@ -22,6 +23,9 @@ ROUTERS = (
     voice.verifying,
     speakers.router,
     trail.router,
+    evaluations.router,
+    evaluations.uploading,
+    methods.router,
     keys.router,
     keys.public,
     operations.health,
@@ -65,6 +69,7 @@ def create_app(context: Context, resources: ExitStack) -> FastAPI:
     answer_with_problems(app)
     for router in ROUTERS:
         app.include_router(router)
+    add_console(app)
     _complete_openapi(app)
     return app
 

@@ -30,6 +30,10 @@ def store_calibration(connection: Connection, models_id: str, text: str) -> None
     connection.execute(statement.on_conflict_do_update(index_elements=["models_id"], set_=values))
 
 
+def delete_calibration(connection: Connection, models_id: str) -> None:
+    connection.execute(delete(calibrations).where(calibrations.c.models_id == models_id))
+
+
 def noise_dictionaries(connection: Connection) -> Arrays:
     rows = connection.execute(select(noises).order_by(noises.c.id))
     return {row.name: unpack(row.dictionary)["atoms"] for row in rows}

@@ -19,6 +19,7 @@ from sqlalchemy import (
     text,
 )
 
+from app.storage import evaluation_tables  # noqa: F401 (makes the metadata complete)
 from app.storage.schema import Timestamp, metadata, sealed_columns
 
 Id = String(32)
@@ -154,6 +155,11 @@ attempts = Table(
     Column("scores", JSON, nullable=False),
     Column("evidence", JSON, nullable=False),
     Index(None, "decision", "id"),
+    # Lets /admin/eer count attempts without reading the table.
+    Index(
+        "ix_attempts_counted",
+        *("id", "model_version", "enhancer", "scorer", "noise", "reason", "snr_db", "label"),
+    ),
     *map(_index_where_set, ("speaker_id", "reference", "reason", "label")),
 )
 

@@ -38,11 +38,6 @@ class Engines:
         if self._current:
             self._load()
 
-    def store_calibration(self, calibration: str) -> None:
-        with self._database.write() as connection:
-            site_models.store_calibration(connection, self.models_id, calibration)
-        self.refresh()
-
     def _load(self) -> Engine:
         with self._lock:
             with self._database.read() as connection:

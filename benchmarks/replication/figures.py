@@ -69,9 +69,13 @@ def _feature_snrs(signals: Signals) -> Figure:
 def _subtraction_eers(measured: Measured) -> Figure:
     axes = (figure := _figure()).subplots()
     for enhancer in published.SUBTRACTION_COLUMNS:
-        results = [measured.result(enhancer, "white", s, "gmm_mel") for s in published.SUBTRACTION_SNRS]
+        results = [
+            measured.result(enhancer, "white", s, "gmm_mel") for s in published.SUBTRACTION_SNRS
+        ]
         low, high = 100 * np.array([result.eer_interval for result in results]).T
-        axes.plot(published.SUBTRACTION_SNRS, measured.subtraction_eers(enhancer), "o-", label=enhancer)
+        axes.plot(
+            published.SUBTRACTION_SNRS, measured.subtraction_eers(enhancer), "o-", label=enhancer
+        )
         axes.fill_between(published.SUBTRACTION_SNRS, low, high, alpha=0.12)
     axes.set(xlabel="SNR of white noise, dB", ylabel="EER, % (95% interval shaded)", ylim=(0, None))
     axes.set_xticks(published.SUBTRACTION_SNRS)

@@ -139,7 +139,10 @@ def _default_gains(measured: Measured) -> str:
         [
             snr_label(snr),
             *(f"{measured.mean_eer(enhancer, snr):.1f}" for enhancer in (COLUMNS[0], *both)),
-            *(f"{measured.gain_of_means(e, snr):.1f} / {measured.mean_gain(e, snr):.1f}" for e in both),
+            *(
+                f"{measured.gain_of_means(e, snr):.1f} / {measured.mean_gain(e, snr):.1f}"
+                for e in both
+            ),
             verdict(snr),
         ]
         for snr in SNRS

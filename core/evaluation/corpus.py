@@ -17,7 +17,7 @@ class Take:
 
 @dataclass(frozen=True)
 class Enrolment:
-    """Takes of one speaker and phrase. A probe is never tried against an enrolment that holds it."""
+    """Takes of one speaker and phrase. No probe is tried against an enrolment that holds it."""
 
     takes: tuple[Take, ...]
 

@@ -18,6 +18,7 @@ MANIFEST_NAMES = ("phrases.csv", "manifest.csv")
 MAX_NOISE_SECONDS: Seconds = 600
 MAX_ROOM_SECONDS: Seconds = 10
 MAX_ROOMS = 100
+NOISES_KEPT = 8
 
 
 def load_corpus(path: Path, *, split: str | None = None, tuning: bool = False) -> Corpus:
@@ -35,7 +36,9 @@ def load_corpus(path: Path, *, split: str | None = None, tuning: bool = False) -
     return read_corpus(folder, split=split, tuning=tuning, manifest=path.name)
 
 
-def read_corpus(files: Files, *, split: str | None = None, tuning: bool = False, manifest: str | None = None) -> Corpus:
+def read_corpus(
+    files: Files, *, split: str | None = None, tuning: bool = False, manifest: str | None = None
+) -> Corpus:
     manifest = manifest or _find_manifest(files)
     rows = read_rows(files.read(manifest)) if manifest else _rows_from_folders(files)
     split = _choose_split(rows, split, usual="dev" if tuning else "test")
@@ -188,11 +191,11 @@ def _decoded(files: Files, name: str, max_seconds: Seconds, channel: int | None 
 
 
 class _Noises(Mapping[str, Samples]):
-    """Decodes a noise when asked and keeps the latest, since conditions come one at a time."""
+    """Decodes a noise when asked, and keeps only the latest few, since each may be long."""
 
     def __init__(self, files: Files, names: list[str]) -> None:
         self._names = {PurePosixPath(name).stem: name for name in names}
-        self._decoded = lru_cache(maxsize=1)(
+        self._decoded = lru_cache(maxsize=NOISES_KEPT)(
             partial(_decoded, files, max_seconds=MAX_NOISE_SECONDS, channel=0)
         )
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from core.evaluation import metrics
 from core.evaluation.metrics import Interval, SpeakerResampling
-from core.evaluation.report import BASELINE, Det, Histograms, Result, relative_gain
+from core.evaluation.report import BASELINE, Det, Histograms, Result, Stricter, relative_gain
 from core.evaluation.trials import Condition, Trials
 from core.methods import Method
 from core.units import Array, Mask
@@ -61,6 +61,17 @@ def share(errors: Mask, among: Mask) -> float | None:
     return float(errors[among].mean()) if among.any() else None
 
 
+def stricter(accepted_at: Mapping[float, Mask], targets: Mask, impostors: Mask) -> list[Stricter]:
+    return [
+        Stricter(
+            setting=setting,
+            false_accept_rate=share(accepted, impostors),
+            false_reject_rate=share(~accepted, targets),
+        )
+        for setting, accepted in accepted_at.items()
+    ]
+
+
 def _members(trials: Trials, group: str | None) -> Mask:
     return np.full(len(trials.score), True) if group is None else np.equal(trials.group, group)
 
@@ -79,6 +90,7 @@ def _figures(trials: Trials, group: str | None, calibrated: bool) -> dict[str, A
     targets, impostors, reordered = kind == "target", kind == "impostor", kind == "reordered"
     wrong = reordered | (kind == "wrong_phrase")
     thresholds = trials.threshold[members & np.isfinite(trials.score)]
+    accepted_at = {setting: passed[members] for setting, passed in trials.accepted_at.items()}
     resampling = SpeakerResampling(trials.speaker[members], trials.claimed[members])
     eer = _eer(trials, group)
     known, drawn = eer is not None, eer is not None and group is None
@@ -104,6 +116,7 @@ def _figures(trials: Trials, group: str | None, calibrated: bool) -> dict[str, A
         "wrong_phrase_accept_rate": share(accepted, wrong),
         "wrong_phrase_accept_interval": interval(accepted, wrong),
         "reordered_accept_rate": share(accepted, reordered),
+        "stricter": stricter(accepted_at, targets, impostors),
         "det": det(*both) if drawn else None,
         "scores": _histograms(*both, scores[wrong]) if drawn else None,
     }

@@ -30,6 +30,7 @@ def to_html(report: Report) -> str:
         report=report,
         summary=tables.summary_table(report),
         gains=tables.gain_table(report),
+        stricter=tables.stricter_table(report),
         scorers=scorers,
         methods=methods,
     )

@@ -20,7 +20,7 @@ GRIDS = {"standard": STANDARD_GRID, "paper": PAPER_GRID, "clean": (Condition(),)
 
 
 def _split_at_commas(values: object) -> object:
-    if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
+    if not isinstance(values, list | tuple) or not all(isinstance(value, str) for value in values):
         return values
     return [part.strip() for value in values for part in value.split(",") if part.strip()]
 
@@ -29,6 +29,7 @@ Item = TypeVar("Item")
 Listed = Annotated[list[Item], BeforeValidator(_split_at_commas), Field(max_length=50)]
 Name = Annotated[str, Field(min_length=1, max_length=128, pattern=r"^\P{Cc}*$")]
 Snr = Annotated[float, Field(ge=-20, le=60, allow_inf_nan=False)]
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
 
 
 class Plan(BaseModel):
@@ -48,7 +49,7 @@ class Plan(BaseModel):
     shared: bool = Field(default=False, description="Also run each in one room, on one device.")
     split: Name | None = Field(default=None, description="Default: the only split, or `test`.")
     impostors: int | None = Field(default=None, ge=1, le=10_000, description="At most, a probe.")
-    seed: int = Field(default=0, ge=0, lt=2**31)
+    seed: Seed = 0
 
     def tasks(self) -> list[Task]:
         """One for each condition, each with every method."""
@@ -79,8 +80,6 @@ class Plan(BaseModel):
             )
         if not corpus.rooms and any(c.room or c.shared for c in self._conditions()):
             notes.append("The rooms are synthetic.")
-        if self.impostors:
-            notes.append(f"Each probe was tried against at most {self.impostors} other speakers.")
         return notes
 
     def _noises(self) -> list[str]:

@@ -58,7 +58,9 @@ class Protocol(Memo):
         rng = self._rng(take.name)
         own = self._by_speaker[take.group, take.speaker]
         same_phrase = self._by_phrase[take.group, take.phrase]
-        targets = [each for each in own if each.takes[0].phrase == take.phrase and take not in each.takes]
+        targets = [
+            each for each in own if each.takes[0].phrase == take.phrase and take not in each.takes
+        ]
         others = [each for each in same_phrase if each.takes[0].speaker != take.speaker]
         claims: list[tuple[Kind, Enrolment]] = [("target", each) for each in targets]
         claims += [("impostor", each) for each in _some(others, self._impostors, rng)]

@@ -35,6 +35,14 @@ class Histograms(BaseModel):
     wrong_phrase: list[int]
 
 
+class Stricter(BaseModel):
+    """The same trials, decided again under one value of SAYSO_FALSE_ACCEPT_RATE."""
+
+    setting: float
+    false_accept_rate: Figure | None
+    false_reject_rate: Figure | None
+
+
 class OfMethod(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -75,6 +83,7 @@ class Result(OfMethod):
     wrong_phrase_accept_rate: Figure | None
     wrong_phrase_accept_interval: Interval | None
     reordered_accept_rate: Figure | None
+    stricter: list[Stricter] = Field(description="The setting in force comes first.")
     det: Det | None
     scores: Histograms | None
 
@@ -93,6 +102,7 @@ class Summary(OfMethod):
     worst_false_accept_rate: Figure | None
     false_reject_rate: Figure | None
     wrong_phrase_accept_rate: Figure | None
+    stricter: list[Stricter]
 
 
 class Gain(OfMethod):
@@ -167,6 +177,7 @@ def _gain_of_means(results: list[Result]) -> float | None:
 
 def _summary(method: OfMethod, results: list[Result]) -> Summary:
     accepts = [r.false_accept_rate for r in results if r.false_accept_rate is not None]
+    by_setting = grouped((each for r in results for each in r.stricter), lambda each: each.setting)
     return Summary(
         **method.model_dump(),
         mean_eer=_mean(result.eer for result in results),
@@ -175,6 +186,14 @@ def _summary(method: OfMethod, results: list[Result]) -> Summary:
         worst_false_accept_rate=max(accepts, default=None),
         false_reject_rate=_mean(result.false_reject_rate for result in results),
         wrong_phrase_accept_rate=_mean(result.wrong_phrase_accept_rate for result in results),
+        stricter=[
+            Stricter(
+                setting=setting,
+                false_accept_rate=_mean(each.false_accept_rate for each in own),
+                false_reject_rate=_mean(each.false_reject_rate for each in own),
+            )
+            for setting, own in by_setting.items()
+        ],
     )
 
 

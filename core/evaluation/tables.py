@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from core.evaluation.report import Interval, OfMethod, Report, Result, grouped
 from core.methods import AUTO
 
-MISSING = "–"
+MISSING = "\N{EN DASH}"
+CURVES = ("stricter", "det", "scores")
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -28,7 +29,7 @@ def method_label(method: OfMethod) -> str:
 def percent(rate: float | None, interval: Interval | None = None) -> str:
     if rate is None:
         return MISSING
-    bounds = f" ({100 * interval[0]:.2f}–{100 * interval[1]:.2f})" if interval else ""
+    bounds = f" ({100 * interval[0]:.2f}\N{EN DASH}{100 * interval[1]:.2f})" if interval else ""
     return f"{100 * rate:.2f}{bounds}"
 
 
@@ -87,6 +88,26 @@ def gain_table(report: Report) -> Table:
     )
 
 
+def stricter_table(report: Report) -> Table:
+    return Table(
+        "What a stricter threshold would cost",
+        "The same trials under each SAYSO_FALSE_ACCEPT_RATE that the calibration supports. "
+        "Means over the conditions, in percent.",
+        ["Method", "Setting", "Impostors accepted", "Owners rejected"],
+        [
+            [
+                method_label(summary),
+                f"{each.setting:g}",
+                percent(each.false_accept_rate),
+                percent(each.false_reject_rate),
+            ]
+            for summary in report.summary
+            if len(summary.stricter) > 1
+            for each in summary.stricter
+        ],
+    )
+
+
 def result_table(title: str, results: Sequence[Result], *, brief: bool = False) -> Table:
     """One method's results. The brief form fits a terminal."""
     header = ["Condition", "EER", "Gain", "Impostors accepted", "Owners rejected", "Wrong phrase"]
@@ -112,7 +133,7 @@ def result_table(title: str, results: Sequence[Result], *, brief: bool = False) 
 def to_csv(report: Report) -> str:
     """One row for each result, without its curves."""
     intervals = [name for name in Result.model_fields if name.endswith("_interval")]
-    plain = [name for name in Result.model_fields if name not in (*intervals, "det", "scores")]
+    plain = [name for name in Result.model_fields if name not in (*intervals, *CURVES)]
     bounds = [name.replace("interval", end) for name in intervals for end in ("low", "high")]
     text = io.StringIO()
     writer = csv.writer(text)

@@ -1,7 +1,7 @@
 """Runs a corpus's trials through the engine that `/verify` uses."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -12,6 +12,7 @@ from core.errors import SaysoError
 from core.evaluation.conditions import PAPER_GRID, STANDARD_GRID, Condition
 from core.evaluation.corpus import Corpus, Enrolment
 from core.evaluation.protocol import Protocol
+from core.evaluation.strictness import stricter_settings, strictest_passed
 from core.methods import Method
 from core.units import Array
 from core.voiceprint import Voiceprint
@@ -30,6 +31,7 @@ class Trials:
     score: Array  # -inf if the enrolment was refused, or the probe inconclusive
     threshold: Array
     accepted: Array
+    accepted_at: Mapping[float, Array] = field(default_factory=dict)  # by false-accept rate
 
 
 class Evaluator:
@@ -57,7 +59,7 @@ class Evaluator:
         """`advance` is called after each probe, and may raise to cancel."""
         voiceprints = {} if condition.shared else self._clean_voiceprints
         labels: list[tuple[str, str, str, str]] = []
-        results: dict[Method, list[tuple[float, float, bool]]] = {method: [] for method in methods}
+        results: dict[Method, list[tuple[float, float, float]]] = {method: [] for method in methods}
         for take in self._probes:
             for meeting in self.protocol.meetings(take, condition):
                 probe = self._engine.listen(meeting.samples)
@@ -68,14 +70,17 @@ class Evaluator:
                     trial = voiceprint and self._engine.trial(probe, voiceprint)
                     labels.append((kind, take.speaker, enrolment.takes[0].speaker, take.group))
                     for method, rows in results.items():
-                        rows.append(_row(trial and self._engine.decide(trial, method)))
+                        rows.append(self._row(method, trial and self._engine.decide(trial, method)))
             advance()
         kinds, speakers, claimed, groups = np.array(labels, str).reshape(-1, 4).T
-        tables = {method: np.array(rows).reshape(-1, 3).T for method, rows in results.items()}
-        return {
-            method: Trials(kinds, speakers, claimed, groups, scores, thresholds, accepted > 0)
-            for method, (scores, thresholds, accepted) in tables.items()
-        }
+        scored = {}
+        for method, rows in results.items():
+            scores, thresholds, strictest = np.array(rows).reshape(-1, 3).T
+            accepted_at = {at: strictest <= at for at in stricter_settings(self._engine, method)}
+            scored[method] = Trials(
+                kinds, speakers, claimed, groups, scores, thresholds, strictest <= 1, accepted_at
+            )
+        return scored
 
     def _enrol(self, enrolment: Enrolment, condition: Condition) -> Voiceprint | None:
         takes = partial(self.protocol.enrolment_takes, enrolment, condition)
@@ -86,10 +91,13 @@ class Evaluator:
             return None
         return self._engine.voiceprint(takes)
 
-
-def _row(outcome: Outcome | None) -> tuple[float, float, bool]:
-    if outcome is None:
-        return -np.inf, np.nan, False
-    if outcome.score is None or outcome.decision == "inconclusive":
-        return -np.inf, outcome.threshold, False
-    return outcome.score, outcome.threshold, outcome.decision == "accept"
+    def _row(self, method: Method, outcome: Outcome | None) -> tuple[float, float, float]:
+        """The score, the threshold, and the lowest false-accept rate that still accepts."""
+        if outcome is None:
+            return -np.inf, np.nan, np.inf
+        if outcome.score is None or outcome.decision == "inconclusive":
+            return -np.inf, outcome.threshold, np.inf
+        if outcome.decision == "reject":
+            return outcome.score, outcome.threshold, np.inf
+        strictest = strictest_passed(self._engine, method, outcome.evidence)
+        return outcome.score, outcome.threshold, strictest

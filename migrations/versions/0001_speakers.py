@@ -43,6 +43,11 @@ def upgrade() -> None:
         sa.Column("evidence", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index(
+        "ix_attempts_counted",
+        "attempts",
+        ["id", "model_version", "enhancer", "scorer", "noise", "reason", "snr_db", "label"],
+    )
     op.create_index("ix_attempts_decision_id", "attempts", ["decision", "id"])
     op.create_index(
         "ix_attempts_label_id",
@@ -209,4 +214,50 @@ def upgrade() -> None:
             ondelete="CASCADE",
         ),
         sa.PrimaryKeyConstraint("speaker_id", "phrase_id", "enrolment_id", "part"),
+    )
+    _create_evaluation_tables()
+
+
+def _create_evaluation_tables() -> None:
+    op.create_table(
+        "evaluations",
+        sa.Column("id", sa.String(32), primary_key=True),
+        sa.Column("name", sa.String(128), nullable=False),
+        sa.Column("source", sa.String(16), nullable=False),
+        sa.Column("status", sa.String(16), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("ended_at", sa.DateTime()),
+        sa.Column("error", sa.JSON()),
+        sa.Column("plan", sa.JSON(), nullable=False),
+        sa.Column("empty_report", sa.Text(), nullable=False),
+        sa.Column("conditions", sa.Integer(), nullable=False),
+    )
+    op.create_index("ix_evaluations_status_id", "evaluations", ["status", "id"])
+    op.create_table(
+        "evaluation_tasks",
+        sa.Column("evaluation_id", sa.String(32), primary_key=True),
+        sa.Column("position", sa.Integer(), primary_key=True),
+        sa.Column("starts", sa.Integer(), nullable=False),
+        sa.Column("percent", sa.Integer(), nullable=False),
+        sa.Column("results", sa.Text()),
+        sa.ForeignKeyConstraint(["evaluation_id"], ["evaluations.id"]),
+    )
+    op.create_table(
+        "corpus_chunks",
+        sa.Column("evaluation_id", sa.String(32), primary_key=True),
+        sa.Column("position", sa.Integer(), primary_key=True),
+        sa.Column("key_id", sa.String(16), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["key_id"], ["encryption_keys.id"]),
+    )
+    op.create_table(
+        "job_workers",
+        sa.Column("id", sa.String(32), primary_key=True),
+        sa.Column("seen_at", sa.DateTime(), nullable=False),
+    )
+    op.create_table(
+        "reports",
+        sa.Column("id", sa.String(32), primary_key=True),
+        sa.Column("heading", sa.Text(), nullable=False),
+        sa.Column("report", sa.Text(), nullable=False),
     )

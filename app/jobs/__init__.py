@@ -1,0 +1,1 @@
+"""Evaluations as durable jobs, in a process apart from the requests."""

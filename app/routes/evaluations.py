@@ -1,0 +1,114 @@
+"""Error rates: from labelled attempts, and from evaluations and their reports."""
+
+from typing import Annotated
+
+from fastapi import Depends, File, Query, Request, Response, UploadFile
+from pydantic import Field
+
+from app.routes.dependencies import CallerDep, ContextDep
+from app.routes.guard import MAX_FIELD_BYTES, guarded_router
+from app.usecases import evaluations, reports
+from app.usecases.evaluations import Evaluation, EvaluationFilter
+from app.usecases.fields import Text
+from app.usecases.live_eer import EerQuery, LiveEer, live_eer
+from app.usecases.paging import Page
+from app.usecases.reports import ReportFilter, ResultFilter
+from core.errors import SaysoError
+from core.evaluation.files import MAX_ZIP_BYTES
+from core.evaluation.formats import MEDIA_TYPES, Format, render
+from core.evaluation.plan import Plan
+from core.evaluation.report import Heading, Report
+
+router = guarded_router("admin", tag="Evaluation")
+# Outside the work queue, whose room for uploads one corpus would take from every login.
+uploading = guarded_router(
+    "admin", tag="Evaluation", max_bytes=MAX_ZIP_BYTES + MAX_FIELD_BYTES, queued=False
+)
+
+FORM_TYPES = ("multipart/form-data", "application/x-www-form-urlencoded")
+
+
+class EvaluationForm(Plan):
+    corpus: UploadFile | None = Field(
+        default=None, description="A zip. Without it, the enrolled speakers are evaluated."
+    )
+
+
+class ReportQuery(ResultFilter):
+    format: Format = "json"
+
+
+async def _require_form(request: Request) -> None:
+    """Every field is optional, so any other body would quietly start the default evaluation."""
+    is_form = request.headers.get("content-type", "").lower().startswith(FORM_TYPES)
+    if not is_form and await request.body():
+        raise SaysoError(
+            "invalid_request", "Send a multipart form (with curl, -F corpus=@FILE -F grid=clean)."
+        )
+
+
+@router.get("/admin/eer")
+def read_live_eer(query: Annotated[EerQuery, Query()], context: ContextDep) -> LiveEer:
+    """From the labelled attempts of one method and model version, without replays."""
+    return live_eer(context, query)
+
+
+@uploading.post("/admin/evaluations", status_code=202, dependencies=[Depends(_require_form)])
+def request_evaluation(
+    form: Annotated[EvaluationForm, File()],
+    context: ContextDep,
+    caller: CallerDep,
+    response: Response,
+) -> Evaluation:
+    """Queues a grid of methods and conditions. The corpus is encrypted, and deleted at the end."""
+    plan = Plan.model_validate(form.model_dump(exclude={"corpus"}))
+    upload = form.corpus.file.read() if form.corpus else None
+    evaluation = evaluations.request_evaluation(context, caller, plan, upload)
+    response.headers["Location"] = f"/admin/evaluations/{evaluation.id}"
+    return evaluation
+
+
+@router.get("/admin/evaluations")
+def list_evaluations(
+    query: Annotated[EvaluationFilter, Query()], context: ContextDep
+) -> Page[Evaluation]:
+    return evaluations.list_evaluations(context, query)
+
+
+@router.get("/admin/evaluations/{evaluation_id}")
+def read_evaluation(evaluation_id: Text, context: ContextDep) -> Evaluation:
+    return evaluations.read_evaluation(context, evaluation_id)
+
+
+@router.delete("/admin/evaluations/{evaluation_id}")
+def cancel_evaluation(evaluation_id: Text, context: ContextDep) -> Evaluation:
+    """Stops it and deletes its corpus. It stays in the list, as `cancelled`."""
+    return evaluations.cancel_evaluation(context, evaluation_id)
+
+
+@router.get("/admin/reports")
+def list_reports(query: Annotated[ReportFilter, Query()], context: ContextDep) -> Page[Heading]:
+    """Newest first, and last the one that ships with the models, whose id is `bundled`."""
+    return reports.list_reports(context, query)
+
+
+@router.get(
+    "/admin/reports/{report_id}",
+    response_model=Report,
+    responses={200: {"content": {"text/csv": {}, "text/html": {}}}},
+)
+def read_report(
+    report_id: Text, query: Annotated[ReportQuery, Query()], context: ContextDep
+) -> Response:
+    report = reports.read_report(context, report_id, query)
+    disposition = f'inline; filename="sayso-{report.id}.{query.format}"'
+    return Response(
+        render(report, query.format),
+        media_type=MEDIA_TYPES[query.format],
+        headers={"Content-Disposition": disposition},
+    )
+
+
+@router.delete("/admin/reports/{report_id}", status_code=204)
+def delete_report(report_id: Text, context: ContextDep, caller: CallerDep) -> None:
+    reports.delete_report(context, caller, report_id)

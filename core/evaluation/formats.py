@@ -1,0 +1,22 @@
+"""The forms in which a report can be saved."""
+
+from typing import Literal, get_args
+
+from core.evaluation.page import to_html
+from core.evaluation.report import Report
+from core.evaluation.tables import to_csv
+
+Format = Literal["json", "csv", "html"]
+
+FORMATS: dict[str, Format] = {form: form for form in get_args(Format)}
+MEDIA_TYPES: dict[Format, str] = {
+    "json": "application/json",
+    "csv": "text/csv",
+    "html": "text/html",
+}
+
+
+def render(report: Report, form: Format) -> bytes:
+    if form == "json":
+        return report.model_dump_json().encode()
+    return (to_csv(report) if form == "csv" else to_html(report)).encode()

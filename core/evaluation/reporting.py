@@ -1,0 +1,76 @@
+"""Begins a report, and writes and finds the one that ships with a set of models."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+
+from core.engine import Engine
+from core.evaluation.conditions import Condition
+from core.evaluation.corpus import Corpus
+from core.evaluation.measuring import measure
+from core.evaluation.report import Report, Source
+from core.evaluation.trials import Trials
+from core.methods import Method
+
+BUNDLED_ID = "bundled"
+BUNDLED_FILE = "report.json"
+
+
+def empty_report(
+    engine: Engine,
+    corpus: Corpus,
+    *,
+    report_id: str,
+    name: str,
+    source: Source,
+    notes: list[str],
+    seed: int = 0,
+    impostors: int | None = None,
+) -> Report:
+    """All that is known before the first trial; `with_results` completes it."""
+    if impostors:
+        notes = [*notes, f"Each probe was tried against at most {impostors} others' voiceprints."]
+    return Report(
+        id=report_id,
+        name=name,
+        source=source,
+        bundled=source == "bundled",
+        created_at=datetime.now(UTC),
+        model_version=engine.model_version,
+        false_accept_rate=engine.false_accept_rate,
+        speakers=len({probe.speaker for probe in corpus.probes}),
+        seed=seed,
+        impostors_per_probe=impostors,
+        notes=notes,
+    )
+
+
+def write_bundled_report(
+    engine: Engine,
+    corpus: Corpus,
+    scored: Mapping[Condition, Mapping[Method, Trials]],
+    *,
+    impostors: int | None = None,
+) -> Path:
+    """Measures trials that are already scored, and saves the report beside the engine's models."""
+    note = (
+        "This report ships with the models. It was measured on their test corpus, where each "
+        "speaker used one device in one sitting, and not on your speakers: expect more errors."
+    )
+    report = empty_report(
+        engine,
+        corpus,
+        report_id=BUNDLED_ID,
+        name="The bundled models on their test corpus",
+        source="bundled",
+        notes=[note],
+        impostors=impostors,
+    ).with_results([result for each in scored.items() for result in measure(*each)])
+    path = engine.models.folder / BUNDLED_FILE
+    path.write_text(report.model_dump_json() + "\n", encoding="utf-8")
+    return path
+
+
+def read_bundled_report(models: Path) -> Report | None:
+    path = models / BUNDLED_FILE
+    return Report.model_validate_json(path.read_bytes()) if path.is_file() else None
