@@ -9,8 +9,9 @@ import socket
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 import uvicorn
@@ -38,8 +39,25 @@ def serve(host: str, port: int, workers: int) -> None:
     configure_logs(settings.log_level)
     # uvicorn raises SIGTERM again after its shutdown; that must unwind, not kill, this process.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    config = uvicorn.Config(
-        "app.server:start_worker",
+    with (
+        _listen(host, port) as listener,
+        _shared_metrics(),
+        open_context(settings) as context,
+        running_jobs(context),
+    ):
+        _prepare(context, _url(listener))
+        if workers == 1:
+            uvicorn.Server(_config(partial(_build_app, context, ExitStack()), 1)).run([listener])
+            return
+        supervisor = Multiprocess(_config("app.server:start_worker", workers), [listener])
+        supervisor.run()
+        if any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes):
+            raise SaysoError("start_failed", "A worker could not start; the log above says why.")
+
+
+def _config(factory: Callable[[], "FastAPI"] | str, workers: int) -> uvicorn.Config:
+    return uvicorn.Config(
+        factory,
         factory=True,
         workers=workers,
         ws="none",
@@ -51,57 +69,41 @@ def serve(host: str, port: int, workers: int) -> None:
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         timeout_worker_healthcheck=30,
     )
-    with (
-        _listen(host, port) as listener,
-        _shared_metrics(),
-        open_context(settings) as context,
-        running_jobs(context),
-    ):
-        _prepare(context, _url(listener))
-        if workers == 1:
-            uvicorn.Server(config).run([listener])
-            return
-        supervisor = Multiprocess(config, [listener])
-        supervisor.run()
-        if any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes):
-            raise SaysoError("start_failed", "A worker could not start; the log above says why.")
 
 
 def start_worker() -> "FastAPI":
-    parent = multiprocessing.parent_process()
-    if parent is None:
-        return _build_app()
-    threading.Thread(target=_stop_after, args=[parent], daemon=True).start()
+    """Runs in each of several worker processes."""
+    threading.Thread(target=_stop_with_supervisor, daemon=True).start()
+    settings = load_settings()
+    configure_logs(settings.log_level)
     try:
-        return _build_app()
+        with ExitStack() as resources:
+            return _build_app(resources.enter_context(open_context(settings)), resources)
     except SaysoError as error:
         log.error(error.detail, extra={"code": error.code})
         sys.exit(STARTUP_FAILURE)
 
 
-def _build_app() -> "FastAPI":
+def _build_app(context: Context, resources: ExitStack) -> "FastAPI":
     # Not before now: the metrics choose their store on import, and a supervisor needs no routes.
     from threadpoolctl import threadpool_limits
 
     from app.routes.application import create_app
 
-    settings = load_settings()
-    configure_logs(settings.log_level)
-    with ExitStack() as resources:
-        context = resources.enter_context(open_context(settings))
-        resources.enter_context(upkeep.running(context))
-        model_version = context.engines.current.model_version
-        threadpool_limits(1)  # the matrices are small, and other cores belong to other workers
-        app = create_app(context, resources.pop_all())
+    model_version = context.engines.current.model_version
+    threadpool_limits(1)  # the matrices are small, and other cores belong to other workers
+    resources.enter_context(upkeep.running(context))
+    app = create_app(context, resources.pop_all())
     gc.freeze()  # or a full collection would walk every module in the middle of a request
     log.info("worker ready", extra={"model_version": model_version})
     return app
 
 
-def _stop_after(parent: multiprocessing.process.BaseProcess) -> None:
+def _stop_with_supervisor() -> None:
     """A worker whose supervisor was killed would otherwise hold the port for ever."""
-    parent.join()
-    os.kill(os.getpid(), signal.SIGTERM)
+    if supervisor := multiprocessing.parent_process():
+        supervisor.join()
+        os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -131,9 +133,11 @@ def _shared_metrics() -> Iterator[None]:
 def _prepare(context: Context, url: str) -> None:
     """Makes the first key and says how to get in; secrets only on a terminal."""
     settings = context.settings
+    model_version = context.engines.current.model_version  # bad models stop the start here
     first_key = keys.create_first_key(context)
     link = keys.create_sign_in_link(context, url) if sys.stdout.isatty() else None
-    log.info("listening", extra={"url": url, "console": "`sayso sign-in-link` gives a link"})
+    console = "`sayso sign-in-link` gives a link"
+    log.info("listening", extra={"url": url, "model_version": model_version, "console": console})
     if first_key:
         log.info("admin key created", extra={"file": str(settings.admin_key_file)})
     if settings.admin_key and len(settings.admin_key) < MIN_ADMIN_KEY_LENGTH:

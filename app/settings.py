@@ -82,15 +82,9 @@ class Settings(BaseSettings):
         return matching_methods(self.allowed_methods)
 
     @property
-    def database(self) -> str:
-        """The database's URL, password included."""
-        if self.database_url is None:
-            return f"sqlite:///{self.data_dir / 'sayso.db'}"
-        return self.database_url.get_secret_value()
-
-    @property
-    def uses_sqlite(self) -> bool:
-        return self.database.startswith("sqlite")
+    def database_file(self) -> Path:
+        """Used unless `database_url` is set."""
+        return self.data_dir / "sayso.db"
 
     @property
     def admin_key_file(self) -> Path:

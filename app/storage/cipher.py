@@ -1,7 +1,7 @@
 """AES-256-GCM for stored rows, each bound to its table and primary key."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cryptography.exceptions import InvalidTag
@@ -63,12 +63,18 @@ def _identity(table: Table, row: Mapping[Any, Any]) -> bytes:
 class Cipher:
     """The keys in force: one, or two while a rotation lasts."""
 
-    def __init__(self, database: Database, key: Key) -> None:
+    def __init__(self, database: Database, keys: Sequence[Key]) -> None:
         self._database = database
-        self._keys = {key.id: key}
-        self.current = key
+        self._keys = {key.id: key for key in keys}
+        self.current = keys[0]
+        self._needed_id = self.current.id
+
+    def learn(self, key: Key) -> None:
+        self._keys[key.id] = key
 
     def seal(self, table: Table, row: Mapping[Any, Any], data: bytes) -> dict[str, Any]:
+        if self._needed_id not in self._keys:  # this process has missed a rotation
+            raise self._wrong_key()
         return self.current.seal(table, row, data)
 
     def open(self, table: Table, row: Mapping[Any, Any]) -> bytes:
@@ -82,13 +88,17 @@ class Cipher:
         rows = connection.execute(select(encryption_keys)).all()
         current_id = next(row.id for row in rows if row.current)
         known = [self._keys[row.id] for row in rows if row.id in self._keys]
-        if not known or any(row.id not in self._keys and not row.wrapped for row in rows):
-            raise UnavailableError(
-                "wrong_encryption_key",
-                f"The data is encrypted with the key whose id is {current_id}, but this process "
-                f"has {self.current.id}. Set SAYSO_ENCRYPTION_KEY to the right key, and restart.",
-            )
         for row in rows:
-            if row.id not in self._keys:
-                self._keys[row.id] = known[0].unwrap(row.wrapped)
+            if row.id not in self._keys and known and row.wrapped:
+                self.learn(known[0].unwrap(row.wrapped))
+        self._needed_id = current_id
+        if current_id not in self._keys:
+            raise self._wrong_key()
         self.current = self._keys[current_id]
+
+    def _wrong_key(self) -> UnavailableError:
+        return UnavailableError(
+            "wrong_encryption_key",
+            f"The data is encrypted with the key whose id is {self._needed_id}, but this process "
+            f"has {self.current.id}. Set SAYSO_ENCRYPTION_KEY to the right key, and restart.",
+        )

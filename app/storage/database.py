@@ -23,10 +23,14 @@ OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 class Database:
     """The drivers run in autocommit, so that a lone read costs one round trip."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str | URL) -> None:
         parsed = _parse(url)
         self.is_sqlite = parsed.get_backend_name() == "sqlite"
         self._engine = _sqlite_engine(parsed) if self.is_sqlite else _postgresql_engine(parsed)
+
+    @classmethod
+    def in_file(cls, file: Path) -> "Database":
+        return cls(URL.create("sqlite", database=str(file)))
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -97,6 +101,13 @@ def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.I
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
+def keep_writers_out(connection: Connection, *tables: Table) -> None:
+    """Until the transaction ends. On SQLite every transaction that writes does so already."""
+    if connection.dialect.name != "sqlite":
+        names = ", ".join(table.name for table in tables)
+        connection.exec_driver_sql(f"LOCK TABLE {names} IN EXCLUSIVE MODE")
+
+
 def _begin_sqlite(connection: Connection, *, flush: bool) -> None:
     if connection.info.get("flushes") != flush:
         connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
@@ -113,7 +124,7 @@ def _sqlite_waiting(connection: Connection, seconds: float) -> Iterator[None]:
         connection.exec_driver_sql(f"PRAGMA busy_timeout = {WAIT_SECONDS * 1000}")
 
 
-def _parse(url: str) -> URL:
+def _parse(url: str | URL) -> URL:
     refusal = SaysoError(
         "bad_setting",
         "SAYSO_DATABASE_URL must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE.",

@@ -1,15 +1,18 @@
 """Which encryption key the data needs, and the steps of changing it."""
 
-from collections.abc import Iterator
+import time
 
-from sqlalchemy import Connection, Table, and_, delete, insert, select, tuple_, update
+from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy.exc import IntegrityError
 
 from app.storage.cipher import Cipher, Key
 from app.storage.database import Database
+from app.storage.paging import batches
 from app.storage.schema import metadata
 from app.storage.tables import encryption_keys
 
 BATCH_ROWS = 20  # few enough that a request never waits long for the write lock
+PAUSE_SECONDS = 0.005  # SQLite's lock has no queue: those who wait for it must find it free
 
 
 def key_ids(connection: Connection) -> list[str]:
@@ -29,33 +32,30 @@ def begin_rotation(connection: Connection, old: Key, new: Key, *, hand_over: boo
     connection.execute(insert(encryption_keys).values(id=new.id, current=True, wrapped=wrapped))
 
 
-def reseal(database: Database, cipher: Cipher) -> Iterator[int]:
-    """Moves every row to the current key, and yields the size of each batch."""
-    for table in metadata.sorted_tables:
-        if "sealed" in table.c:
-            yield from _reseal_table(database, cipher, table)
+def reseal(database: Database, cipher: Cipher) -> int:
+    """Moves every row to the current key, and gives their number."""
+    count = 0
+    with database.read() as reader:
+        for table in (table for table in metadata.sorted_tables if "sealed" in table.c):
+            stale = table.c.key_id != cipher.current.id
+            for rows in batches(reader, table, BATCH_ROWS, stale):
+                resealed = [cipher.seal(table, row, cipher.open(table, row)) for row in rows]
+                with database.write(flush=False) as connection:
+                    for row in resealed:
+                        same = (column == row[column.name] for column in table.primary_key)
+                        change = update(table).values(key_id=row["key_id"], sealed=row["sealed"])
+                        connection.execute(change.where(*same, stale))
+                count += len(rows)
+                time.sleep(PAUSE_SECONDS)
+    return count
 
 
-def _reseal_table(database: Database, cipher: Cipher, table: Table) -> Iterator[int]:
-    stale = table.c.key_id != cipher.current.id
-    first = select(table).where(stale).order_by(*table.primary_key).limit(BATCH_ROWS)
-    query = first
-    while True:
-        with database.read() as connection:
-            rows = connection.execute(query).mappings().all()
-        if not rows:
-            return
-        resealed = [cipher.seal(table, row, cipher.open(table, row)) for row in rows]
-        with database.write(flush=False) as connection:
-            for row in resealed:
-                same_row = and_(*(column == row[column.name] for column in table.primary_key))
-                change = update(table).values(key_id=row["key_id"], sealed=row["sealed"])
-                connection.execute(change.where(same_row, stale))
-        yield len(rows)
-        last = tuple(rows[-1][column] for column in table.primary_key)
-        query = first.where(tuple_(*table.primary_key) > last)
-
-
-def end_rotation(connection: Connection) -> None:
-    connection.execute(delete(encryption_keys).where(~encryption_keys.c.current))
-    connection.execute(update(encryption_keys).values(wrapped=None))
+def end_rotation(database: Database) -> bool:
+    """False if a row still needs the old key."""
+    try:
+        with database.write() as connection:
+            connection.execute(delete(encryption_keys).where(~encryption_keys.c.current))
+            connection.execute(update(encryption_keys).values(wrapped=None))
+    except IntegrityError:
+        return False
+    return True

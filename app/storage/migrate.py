@@ -3,10 +3,14 @@
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import Connection
+from sqlalchemy import Connection, inspect
 
 import migrations
 from core.errors import SaysoError
+
+
+def is_migrated(connection: Connection) -> bool:
+    return inspect(connection).has_table("alembic_version")
 
 
 def migrate(connection: Connection, revision: str = "head") -> None:

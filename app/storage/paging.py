@@ -1,10 +1,10 @@
 """Paging by key, which costs the same on the last page as on the first."""
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Column, Connection, RowMapping, Select
+from sqlalchemy import Column, ColumnElement, Connection, RowMapping, Select, Table, select, tuple_
 
 from core.errors import SaysoError
 
@@ -23,6 +23,17 @@ def decode_cursor(cursor: str) -> str:
             "bad_cursor", "Pass `next_cursor` of the page before, unchanged."
         ) from None
     return key
+
+
+def batches(
+    connection: Connection, table: Table, size: int, *conditions: ColumnElement[bool]
+) -> Iterator[Sequence[RowMapping]]:
+    """Walks a table by its primary key, with one query for each batch."""
+    first = query = select(table).where(*conditions).order_by(*table.primary_key).limit(size)
+    while rows := connection.execute(query).mappings().all():
+        yield rows
+        last = tuple(rows[-1][column] for column in table.primary_key)
+        query = first.where(tuple_(*table.primary_key) > last)
 
 
 def fetch_page(

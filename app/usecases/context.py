@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from sqlalchemy import Connection
 
@@ -58,7 +59,7 @@ class Context:
 
 @contextmanager
 def open_context(settings: Settings) -> Iterator[Context]:
-    with closing(Database(settings.database)) as database:
+    with closing(_database(settings)) as database:
         cipher = _prepare_storage(settings, database)
         voiceprints = VoiceprintCache(database, cipher, settings.cached_voiceprints)
         context = Context(settings, database, cipher, Engines(settings, database), voiceprints)
@@ -66,11 +67,16 @@ def open_context(settings: Settings) -> Iterator[Context]:
             yield context
 
 
+def _database(settings: Settings) -> Database:
+    url = settings.database_url
+    return Database(url.get_secret_value()) if url else Database.in_file(settings.database_file)
+
+
 def _prepare_storage(settings: Settings, database: Database) -> Cipher:
     try:
         with database.alone() as connection:
             migrate(connection)
-            cipher = Cipher(database, _encryption_key(settings, connection))
+            cipher = Cipher(database, _encryption_keys(settings, connection))
             cipher.refresh(connection)
     except UnavailableError as error:
         if error.__cause__ is None:
@@ -80,19 +86,31 @@ def _prepare_storage(settings: Settings, database: Database) -> Cipher:
     return cipher
 
 
-def _encryption_key(settings: Settings, connection: Connection) -> Key:
+def read_keys(file: Path) -> list[Key]:
+    """A key file holds one key; during a rotation, the new one and then the old."""
+    keys = [Key(line.strip()) for line in read_secret(file).splitlines()]
+    if not keys:
+        raise SaysoError("missing_encryption_key", f"{file} is empty. Put the key back in it.")
+    return keys
+
+
+def new_key() -> Key:
+    return Key(secrets.token_urlsafe(32))
+
+
+def _encryption_keys(settings: Settings, connection: Connection) -> list[Key]:
     needed = encryption_keys.key_ids(connection)
     file = settings.encryption_key_file
     if settings.encryption_key:
-        key = Key(settings.encryption_key.get_secret_value())
-    elif not settings.uses_sqlite:
+        keys = [Key(settings.encryption_key.get_secret_value())]
+    elif connection.dialect.name != "sqlite":
         raise SaysoError(
             "missing_encryption_key",
             "PostgreSQL needs SAYSO_ENCRYPTION_KEY, the same on every replica. For a new "
             "database, make one with `openssl rand -base64 32`, and keep a copy in a safe place.",
         )
     elif file.exists():
-        key = Key(read_secret(file))
+        keys = read_keys(file)
     elif needed:
         raise SaysoError(
             "missing_encryption_key",
@@ -100,8 +118,10 @@ def _encryption_key(settings: Settings, connection: Connection) -> Key:
             "Put that file back, or set SAYSO_ENCRYPTION_KEY.",
         )
     else:
-        key = Key(secrets.token_urlsafe(32))
-        write_secret(file, key.secret)
+        keys = [new_key()]
+        write_secret(file, keys[0].secret)
     if not needed:
-        encryption_keys.register(connection, key)
-    return key
+        encryption_keys.register(connection, keys[0])
+    if settings.new_encryption_key:
+        keys.append(Key(settings.new_encryption_key.get_secret_value()))
+    return keys
