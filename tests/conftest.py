@@ -1,6 +1,7 @@
 """Fixtures for all tests. Those that need more than the checkout skip where it is not set."""
 
 import os
+import secrets
 from contextlib import closing
 from pathlib import Path
 
@@ -61,9 +62,7 @@ def sqlite_deployment(deploy):
 
 def shared_server(deploy, database):
     with deploy(database) as deployment:
-        server = deployment.start()
-        server.deployment = deployment
-        yield server
+        yield deployment.start()
 
 
 @pytest.fixture(scope="session")
@@ -74,6 +73,11 @@ def sqlite_server(deploy):
 @pytest.fixture(scope="session")
 def postgresql_server(deploy):
     yield from shared_server(deploy, "postgresql")
+
+
+@pytest.fixture
+def speaker_id():
+    return f"speaker-{secrets.token_hex(8)}"
 
 
 @pytest.fixture(params=DATABASES)

@@ -7,14 +7,16 @@ import secrets
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
 import httpx
 import psycopg
-from sqlalchemy import Connection, make_url
+from sqlalchemy import Connection, RowMapping, Table, make_url, select
 
 from app.storage.database import Database
 
@@ -36,6 +38,25 @@ def takes_of(voice: str) -> list[str]:
     return [f"{voice}-{number}" for number in (1, 2, 3)]
 
 
+def outcome(response: httpx.Response) -> tuple[int | str, str | None]:
+    """A verification's decision and reason, or else the status and the problem's code."""
+    body = response.json() if response.content else {}
+    if "decision" in body:
+        return body["decision"], body["reason"]
+    return response.status_code, body.get("code")
+
+
+def at_once(calls: Sequence[Callable[[], Found]]) -> list[Found]:
+    start = threading.Barrier(len(calls))
+
+    def run(call: Callable[[], Found]) -> Found:
+        start.wait()
+        return call()
+
+    with ThreadPoolExecutor(len(calls)) as pool:
+        return list(pool.map(run, calls))
+
+
 def eventually(condition: Callable[[], Found | None]) -> Found:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not (found := condition()):
@@ -48,7 +69,14 @@ def eventually(condition: Callable[[], Found | None]) -> Found:
 class Server:
     """A `sayso serve` process, in a process group of its own."""
 
-    def __init__(self, command: list[str], environment: dict[str, str], log_file: Path) -> None:
+    def __init__(
+        self,
+        deployment: "Deployment",
+        command: list[str],
+        environment: dict[str, str],
+        log_file: Path,
+    ) -> None:
+        self.deployment = deployment
         self._log_file = log_file
         self._environment = environment
         self._clients = contextlib.ExitStack()
@@ -163,7 +191,7 @@ class Deployment:
         """Starts a server without waiting for it. `replay_check=False` sets SAYSO_REPLAY_CHECK."""
         command = [*self.command, "serve", "--port", "0", "--workers", str(workers)]
         log_file = self.folder / f"server-{len(self._servers)}.log"
-        server = Server(command, self._with(settings), log_file)
+        server = Server(self, command, self._with(settings), log_file)
         self._servers.append(server)
         self._cleanup.callback(server.close)
         return server
@@ -184,6 +212,14 @@ class Deployment:
     def transaction(self) -> Iterator[Connection]:
         with contextlib.closing(Database(self.database_url)) as database, database.write() as open_:
             yield open_
+
+    def rows(self, table: Table, **values: object) -> Sequence[RowMapping]:
+        with self.transaction() as connection:
+            return connection.execute(select(table).filter_by(**values)).mappings().all()
+
+    def stored_bytes(self) -> bytes:
+        """Every file in the data folder."""
+        return b"".join(file.read_bytes() for file in self.data_dir.rglob("*") if file.is_file())
 
     def close(self) -> None:
         self._cleanup.close()

@@ -1,0 +1,108 @@
+from concurrent.futures import ThreadPoolExecutor, wait
+
+import pytest
+
+from app.settings import Settings
+from app.storage import encryption_keys, enrolments, tables
+from app.storage.cipher import Key
+from app.usecases import enrolling, rotation
+from app.usecases.callers import COMMAND_LINE
+from app.usecases.claims import Claim, Upload
+from app.usecases.context import open_context
+from core.errors import SaysoError
+from tests.harness import audio_bytes, outcome, takes_of
+
+NEW_KEY = "a new key of thirty-two characters or more"
+ACCEPTED = ("accept", None)
+
+
+def test_audio_is_stored_only_for_enrolments_and_only_encrypted(sqlite_server, speaker_id):
+    deployment = sqlite_server.deployment
+    sqlite_server.enroll(speaker_id)
+    past_the_spooling_size = audio_bytes("alice-5") + bytes(2**21)
+    assert outcome(sqlite_server.verify(speaker_id, past_the_spooling_size)) == ACCEPTED
+    stored = deployment.stored_bytes()
+    for trace in (b"fLaC\0", b'"dtype"', audio_bytes("alice-5")[20_000:20_032]):
+        assert trace not in stored
+    left = [file for file in deployment.temporary_dir.rglob("*") if file.is_file()]
+    assert all("sayso-metrics" in file.parent.name for file in left)
+
+
+def test_a_voiceprint_copied_to_another_speaker_is_useless(server, alice):
+    thief, parts = f"thief of {alice}", tables.voiceprint_parts
+    server.enroll(thief, takes_of("bob"))
+    own_parts = server.deployment.rows(parts, speaker_id=thief)
+    with server.deployment.transaction() as connection:
+        for row in own_parts:
+            victims = parts.update().filter_by(speaker_id=alice, part=row["part"])
+            connection.execute(victims.values(sealed=row["sealed"]))
+    assert outcome(server.verify(alice, "bob-4")) == (500, "internal_error")
+    for speaker in (alice, thief):
+        server.admin.delete(f"/speakers/{speaker}").raise_for_status()
+
+
+def test_a_wrong_key_stops_the_start(server):
+    (row,) = server.deployment.rows(tables.encryption_keys)
+    started = server.deployment.run("serve", "--port", 0, encryption_key=NEW_KEY)
+    assert started.returncode == 2
+    assert f"encrypted with the key whose id is {row['id']}" in started.stderr
+    assert "Traceback" not in started.stderr
+    assert NEW_KEY not in started.stderr
+
+
+def test_postgresql_needs_a_key(postgresql_server):
+    started = postgresql_server.deployment.run("serve", "--port", 0, encryption_key="")
+    assert started.returncode == 2
+    assert "PostgreSQL needs SAYSO_ENCRYPTION_KEY" in started.stderr
+
+
+def test_a_lost_key_file_is_not_made_anew(tmp_path):
+    settings = Settings(data_dir=tmp_path)
+    with open_context(settings):
+        settings.encryption_key_file.unlink()
+    with pytest.raises(SaysoError, match="is missing"), open_context(settings):
+        pass
+
+
+def test_the_key_is_rotated_while_the_service_runs(deployment):
+    server = deployment.start(cached_voiceprints=1, replay_check=False)
+    server.enroll("0").raise_for_status()
+    (old,) = deployment.rows(tables.encryption_keys)
+    given = {} if deployment.is_sqlite else {"new_encryption_key": NEW_KEY}
+    with ThreadPoolExecutor() as pool:
+        rotating = pool.submit(deployment.run, "rotate-key", **given)
+        count = 1
+        while not wait([rotating], timeout=0.5).done or count < 3:
+            assert server.enroll(str(count)).status_code == 201
+            assert outcome(server.verify(str(count - 1), "alice-5")) == ACCEPTED
+            count += 1
+    assert rotating.result().returncode == 0
+    assert server.enroll("after").status_code == 201
+    (new,) = deployment.rows(tables.encryption_keys)
+    assert (new["id"] != old["id"], new["wrapped"]) == (True, None)
+    server.stop()
+
+    server = deployment.start(**({} if deployment.is_sqlite else {"encryption_key": NEW_KEY}))
+    for speaker in ("0", str(count - 1), "after"):
+        assert outcome(server.verify(speaker, "alice-6")) == ACCEPTED
+        assert server.admin.get(f"/speakers/{speaker}/export").status_code == 200
+
+
+@pytest.mark.parametrize("hand_over", [True, False])
+def test_an_interrupted_rotation_is_finished_by_the_next(tmp_path, monkeypatch, hand_over):
+    settings = Settings(data_dir=tmp_path)
+    takes = [Upload(name, audio_bytes(name)) for name in takes_of("alice")]
+    monkeypatch.setattr(rotation, "HAND_OVER_SECONDS", 0)
+    with open_context(settings) as context, monkeypatch.context() as crashing:
+        enrolling.enrol(context, COMMAND_LINE, enrolling.EnrolRequest(Claim("ann"), takes))
+        old = context.cipher.current
+        crashing.delattr(encryption_keys, "reseal")
+        with pytest.raises(AttributeError):
+            rotation.rotate(context, COMMAND_LINE, hand_over=hand_over)
+
+    with open_context(settings) as context:
+        done = rotation.rotate(context, COMMAND_LINE, hand_over=hand_over)
+    assert done.old_id == old.id == Key(done.retired_file.read_text().strip()).id
+    assert done.new_id == Key(settings.encryption_key_file.read_text().strip()).id
+    with open_context(settings) as context, context.database.read() as connection:
+        assert len(context.voiceprints.takes(*enrolments.list_all(connection))) == 3

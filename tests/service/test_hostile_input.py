@@ -1,0 +1,117 @@
+"""Damaged and oversized input gets a refusal, from a server whose memory is capped."""
+
+import re
+import resource
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from app.routes.forms import MAX_UPLOAD_BYTES
+from core.audio import MAX_CHANNELS, MAX_RATE, MAX_SECONDS
+from tests.harness import audio_bytes, outcome
+from tests.service import wire
+from tests.service.sounds import encoded, samples_of, saved
+
+SPARE_MEMORY = 400 * 2**20
+
+
+@pytest.fixture(scope="module")
+def capped(deploy):
+    if not hasattr(resource, "prlimit"):
+        pytest.skip("only Linux can cap the memory of a running process")
+    with deploy("sqlite") as deployment:
+        server = deployment.start(lockout_failures=0)
+        server.enroll("alice").raise_for_status()
+        status = Path(f"/proc/{server.process.pid}/status").read_text()
+        cap = 1024 * int(re.search(r"VmData:\s+(\d+)", status)[1]) + SPARE_MEMORY
+        resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (cap, cap))
+        yield server
+
+
+def silent_flac(seconds, rate, channels):
+    return saved(np.zeros((seconds * rate, channels), np.int16), rate, "FLAC")
+
+
+@pytest.mark.parametrize(
+    ("make", "refusal"),
+    [
+        (lambda: silent_flac(3600, 8000, 1), (422, "audio_too_long")),
+        (lambda: silent_flac(MAX_SECONDS + 1, MAX_RATE, MAX_CHANNELS), (422, "audio_too_long")),
+        (lambda: saved(np.zeros((1000, MAX_CHANNELS + 1))), (422, "too_many_channels")),
+        (lambda: saved(np.zeros(1000), 2 * MAX_RATE), (422, "unsupported_sample_rate")),
+        (lambda: saved(np.zeros(100_000), 1), (422, "unsupported_sample_rate")),
+        (lambda: b"#EXTM3U\n#EXTINF:1,\nother.wav\n", (422, "unreadable_audio")),
+        (lambda: bytes(MAX_UPLOAD_BYTES - 1000), (413, "audio_too_large")),
+        (lambda: bytes(MAX_UPLOAD_BYTES), (413, "request_too_large")),
+    ],
+    ids=["an hour", "all at once", "channels", "fast", "slow", "playlist", "file", "request"],
+)
+def test_audio_past_a_limit_is_refused(capped, make, refusal):
+    assert outcome(capped.verify("alice", make())) == refusal
+
+
+def test_the_longest_recording_is_scored_as_one_try(capped):
+    many_tries = np.concatenate([samples_of(take) for take in ("bob-4", "alice-5", "carol-4")])
+    longest = saved(np.resize(many_tries, MAX_SECONDS * 16_000))
+    assert outcome(capped.verify("alice", longest))[0] == "reject"
+
+
+def test_a_declared_length_is_refused_unread(capped):
+    with wire.begun(capped, "/enroll", {"content-length": 10**12}) as connection:
+        assert outcome(wire.reply(connection)) == (413, "request_too_large")
+
+
+def test_an_undeclared_length_is_refused_as_it_arrives(capped):
+    headers, body = wire.verify_form("alice", "alice-5")
+    del headers["content-length"]
+    endless = iter([body[:1000], *[bytes(2**20)] * 40])
+    response = capped.admin.post("/verify", content=endless, headers=headers)
+    assert outcome(response) == (413, "request_too_large")
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        {"files": [("files", ("x.wav", b""))] * 500},
+        {"data": {"consent": "x" * 2**20}, "files": {"files": b""}},
+        {"content": b"--x\r\nno headers", "headers": {"content-type": "multipart/form-data"}},
+        {"json": {"speaker_id": "ann"}},
+    ],
+    ids=["parts", "field", "no boundary", "json"],
+)
+def test_a_malformed_form_is_a_problem_of_the_caller(capped, request_):
+    assert outcome(capped.admin.post("/enroll", **request_)) in {
+        (400, "malformed_request"),
+        (422, "invalid_request"),
+    }
+
+
+@cache
+def bobs_take_in_every_format():
+    take = samples_of("bob-4")
+    containers = [("webm", "libopus"), ("ogg", "libopus"), ("mp4", "aac"), ("mp3", "libmp3lame")]
+    return [
+        audio_bytes("bob-4"),
+        saved(take, subtype="FLOAT"),
+        *(saved(take, file_format=name) for name in ("FLAC", "AIFF", "NIST")),
+        *(encoded(take, *container) for container in containers),
+    ]
+
+
+@st.composite
+def damaged_audio(draw):
+    data = bytearray(bobs_take_in_every_format()[draw(st.integers(0, 8))])
+    places = st.integers(0, 100) | st.integers(0, len(data))  # headers, mostly
+    for place, junk in draw(st.lists(st.tuples(places, st.binary(max_size=4)), max_size=8)):
+        data[place : place + len(junk)] = junk
+    return bytes(data[: draw(st.none() | places)])
+
+
+@settings(max_examples=300)
+@given(audio=damaged_audio())
+def test_damaged_audio_is_never_accepted_and_never_a_server_error(capped, audio):
+    assert outcome(capped.verify("alice", audio))[0] in ("reject", "inconclusive", 422)

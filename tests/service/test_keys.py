@@ -1,0 +1,77 @@
+import re
+import stat
+
+import pytest
+
+from app.storage import tables
+from tests.harness import outcome
+from tests.service import wire
+
+OPEN_TO_ALL = {"/health", "/health/live", "/console/sign-in"}
+SCOPE_OF_PATH = {"verify": "verify", "enroll": "enroll", "speakers": "manage", "metrics": "metrics"}
+
+
+def operations(server):
+    for path, methods in server.admin.get("/openapi.json").json()["paths"].items():
+        if path not in OPEN_TO_ALL:
+            yield from ((method, re.sub(r"\{\w+\}", "none", path)) for method in methods)
+
+
+@pytest.mark.parametrize(("key", "code"), [(None, "missing_key"), ("guess", "invalid_key")])
+def test_every_route_needs_a_key(sqlite_server, key, code):
+    client = sqlite_server.client(key)
+    outcomes = {outcome(client.request(*operation)) for operation in operations(sqlite_server)}
+    assert outcomes == {(401, code)}
+
+
+@pytest.mark.parametrize("scope", SCOPE_OF_PATH.values())
+def test_a_scope_opens_its_own_routes_only(sqlite_server, scope):
+    client = sqlite_server.client_with(scope)
+    for method, path in operations(sqlite_server):
+        allowed = SCOPE_OF_PATH.get(path.split("/")[1]) == scope
+        allowed |= (scope, path) == ("manage", "/enroll")
+        assert (client.request(method, path).status_code != 403) == allowed, (method, path)
+
+
+def test_the_key_is_checked_before_the_body_is_read(sqlite_server):
+    headers, _ = wire.verify_form("anyone", "alice-5")
+    with wire.begun(sqlite_server, "/verify", headers, key="guess") as connection:
+        assert outcome(wire.reply(connection)) == (401, "invalid_key")
+
+
+def test_a_key_is_shown_once_and_stored_as_a_digest(server):
+    made = server.admin.post("/admin/keys", json={"name": "shop", "scopes": ["verify"]}).json()
+    listed = server.admin.get("/admin/keys")
+    assert listed.json()["items"][0]["name"] == "shop"
+    stored = [server.deployment.rows(table) for table in (tables.api_keys, tables.audit_events)]
+    for key in (made["key"], server.admin_key):
+        assert key not in listed.text + server.log + str(stored)
+
+
+def test_a_revoked_key_fails_at_once_on_another_replica(replicas):
+    one, other = replicas
+    made = one.admin.post("/admin/keys", json={"scopes": ["manage"]}).json()
+    client = other.client(made["key"])
+    assert client.get("/speakers").status_code == 200
+    assert one.admin.delete(f"/admin/keys/{made['id']}").status_code == 204
+    assert outcome(client.get("/speakers")) == (401, "invalid_key")
+
+
+def test_an_admin_who_lost_their_key_makes_one_on_the_server(sqlite_server):
+    key = sqlite_server.deployment.run("create-key").stdout.strip()
+    assert sqlite_server.client(key).get("/admin/keys").status_code == 200
+
+
+def test_a_sign_in_link_works_once(sqlite_server):
+    token = sqlite_server.deployment.run("sign-in-link").stdout.strip().split("#sign-in=")[1]
+    first, second = (
+        sqlite_server.client().post("/console/sign-in", json={"token": token}) for _ in range(2)
+    )
+    assert sqlite_server.client(first.json()["key"]).get("/admin/keys").status_code == 200
+    assert outcome(second) == (401, "invalid_sign_in_link")
+
+
+def test_the_data_folder_is_private(sqlite_server):
+    folder = sqlite_server.deployment.data_dir
+    files = [folder / name for name in ("admin.key", "encryption.key", "sayso.db", "sayso.db-wal")]
+    assert [stat.S_IMODE(path.stat().st_mode) for path in (folder, *files)] == [0o700] + [0o600] * 4

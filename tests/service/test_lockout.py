@@ -1,0 +1,93 @@
+from collections import Counter
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+import pytest
+
+from app.errors import LockedOutError
+from app.storage import speakers, tables
+from app.storage.speakers import SpeakerRow
+from app.usecases.lockout import RESERVATION_LIFE, Lockout
+from tests.harness import at_once, outcome
+from tests.service.sounds import SILENCE
+
+START = datetime(2030, 1, 1, tzinfo=UTC)
+UNTRIED = SpeakerRow("ann", "subject", START, START, 0, None, {}, 0)
+
+
+def failed(speaker, moment, times=1):
+    for _ in range(times):
+        speaker = replace(speaker, **Lockout(5, moment).after_failure(speaker))
+    return speaker
+
+
+def test_the_lock_doubles_from_half_a_minute_to_a_quarter_of_an_hour():
+    speaker, moment, waits = failed(UNTRIED, START, 4), START, []
+    for _ in range(8):
+        assert Lockout(5, moment).remaining(speaker) == 1
+        speaker = failed(speaker, moment)
+        until = Lockout(5, moment).locked_until(speaker)
+        waits.append((until - moment).total_seconds())
+        moment = until
+    assert waits == [30, 60, 120, 240, 480, 900, 900, 900]
+
+
+def test_failures_are_forgiven_in_time():
+    speaker = failed(UNTRIED, START, 50)
+    remaining = [Lockout(5, START + timedelta(hours=h)).remaining(speaker) for h in (0, 1, 8, 10)]
+    assert remaining == [0, 1, 3, 5]
+
+
+def test_the_try_of_a_worker_that_died_is_given_back():
+    speaker = failed(UNTRIED, START, 4)
+    speaker = replace(speaker, reservations=Lockout(5, START).reserve(speaker, "lost"))
+    with pytest.raises(LockedOutError):
+        Lockout(5, START).reserve(speaker, "next")
+    assert list(Lockout(5, START + RESERVATION_LIFE).reserve(speaker, "next")) == ["next"]
+
+
+def test_five_failures_across_phrases_lock_a_speaker_until_an_admin_lifts_it(server, alice):
+    server.enroll(alice, phrase_id="second").raise_for_status()
+    phrases = ["default", "second", "default", "second", "default"]
+    replies = [server.verify(alice, "bob-4", phrase_id=phrase).json() for phrase in phrases]
+    assert [reply["attempts_remaining"] for reply in replies] == [4, 3, 2, 1, 0]
+
+    refused = server.verify(alice, "alice-5")
+    assert outcome(refused) == (429, "locked_out")
+    assert 0 < int(refused.headers["Retry-After"]) <= 30
+    assert server.admin.get(f"/speakers/{alice}/lock").json()["locked"]
+
+    assert server.admin.delete(f"/speakers/{alice}/lock").status_code == 204
+    assert outcome(server.verify(alice, "alice-5")) == ("accept", None)
+
+
+def test_an_accept_resets_the_count(server, alice):
+    takes = ["bob-4", "bob-5", "alice-5", "bob-4"]
+    assert [server.verify(alice, t).json()["attempts_remaining"] for t in takes] == [4, 3, 5, 4]
+
+
+def test_silence_bad_files_and_server_errors_cost_no_try(server, alice):
+    with server.deployment.transaction() as connection:
+        speakers.change(connection, alice, failures=4, failed_at=datetime.now(UTC))
+        damage = tables.takes.update().filter_by(speaker_id=alice).values(sealed=bytes(40))
+        connection.execute(damage)
+    assert server.verify(alice, SILENCE).json()["attempts_remaining"] == 1
+    assert server.verify(alice, b"text").status_code == 422
+    # This scorer's part has to be derived from the damaged takes.
+    assert outcome(server.verify(alice, "bob-4", scorer="gmm_mel")) == (500, "internal_error")
+    assert outcome(server.verify(alice, "alice-5")) == ("accept", None)
+
+
+def test_twenty_guesses_at_once_on_two_replicas_get_five_tries(replicas, speaker_id):
+    replicas[0].enroll(speaker_id).raise_for_status()
+    guesses = [partial(replicas[n % 2].verify, speaker_id, "bob-4") for n in range(20)]
+    outcomes = Counter(map(outcome, at_once(guesses)))
+    assert outcomes == {("reject", "voice_mismatch"): 5, (429, "locked_out"): 15}
+
+
+def test_it_can_be_turned_off(lenient):
+    replies = [lenient.verify("alice", "bob-4").json() for _ in range(7)]
+    assert {(reply["decision"], reply["attempts_remaining"]) for reply in replies} == {
+        ("reject", None)
+    }

@@ -1,0 +1,89 @@
+from collections import Counter
+from datetime import UTC, datetime
+from functools import partial
+
+import pytest
+
+from app.settings import Settings
+from app.storage import fingerprints, speakers, tables
+from app.usecases.context import open_context
+from tests.harness import at_once, outcome
+from tests.service.sounds import encoded, samples_of, saved, with_noise
+
+ACCEPTED, REPLAY = ("accept", None), ("reject", "replay")
+
+
+def test_enrolment_takes_are_replays_even_once_replaced(server, alice):
+    assert outcome(server.verify(alice, "alice-2")) == REPLAY
+    server.enroll(alice, ["alice-7", "alice-8", "alice-9"], replace=True).raise_for_status()
+    assert outcome(server.verify(alice, "alice-1")) == REPLAY
+    assert outcome(server.verify(alice, "alice-8")) == REPLAY
+    assert outcome(server.verify(alice, "alice-5")) == ACCEPTED
+
+
+@pytest.mark.parametrize(
+    "disguise",
+    [
+        lambda take: saved(take / 4),
+        lambda take: saved(take[2345:-1234]),
+        lambda take: encoded(take, "ogg", "libopus"),
+        lambda take: saved(with_noise(take, 10)),
+    ],
+    ids=["gain", "trimmed", "re-encoded", "noise"],
+)
+def test_an_accepted_recording_is_a_replay_in_any_disguise(sqlite_server, speaker_id, disguise):
+    sqlite_server.enroll(speaker_id)
+    assert outcome(sqlite_server.verify(speaker_id, "alice-5")) == ACCEPTED
+    assert outcome(sqlite_server.verify(speaker_id, disguise(samples_of("alice-5")))) == REPLAY
+
+
+def test_of_copies_that_arrive_at_once_one_is_accepted(replicas, speaker_id):
+    replicas[0].enroll(speaker_id)
+    for take in ("alice-5", "alice-6"):
+        copies = [partial(replicas[n % 2].verify, speaker_id, take) for n in range(4)]
+        assert Counter(map(outcome, at_once(copies))) == {ACCEPTED: 1, REPLAY: 3}
+        replicas[0].admin.delete(f"/speakers/{speaker_id}/lock")
+
+
+def test_the_last_200_accepted_recordings_are_remembered_and_all_takes(tmp_path):
+    accepted = [b"accepted %d" % number for number in range(230)]
+    with open_context(Settings(data_dir=tmp_path)) as context, context.database.write() as database:
+        stored = partial(fingerprints.catch_up, database, context.cipher, "ann")
+        speakers.lock_or_add(database, "ann")
+        fingerprints.add_enrolled(database, context.cipher, "ann", 0, [b"take"])
+        heard = stored(fingerprints.NOTHING_HEARD, 0)
+        for each in accepted:
+            heard = fingerprints.add_accepted(database, context.cipher, "ann", heard, each)
+        assert heard.fingerprints == [b"take", *accepted[-200:]]
+        assert stored(fingerprints.NOTHING_HEARD, 0) == heard
+        assert len(database.execute(tables.fingerprints.select()).all()) == 201
+
+
+def test_a_retry_gets_the_first_reply_and_is_one_attempt(replicas, speaker_id):
+    replicas[0].enroll(speaker_id)
+    headers = {"Idempotency-Key": speaker_id}
+    calls = [partial(each.verify, speaker_id, "alice-5", headers=headers) for each in replicas * 3]
+    responses = [*at_once(calls), calls[0]()]
+    assert {outcome(response) for response in responses} == {ACCEPTED}
+    assert len({response.text for response in responses}) == 1
+    attempts = replicas[0].admin.get("/admin/attempts", params={"speaker_id": speaker_id})
+    assert len(attempts.json()["items"]) == 1
+
+
+def test_an_idempotency_key_is_bound_to_the_request_the_caller_and_the_moment(server, alice):
+    verify = partial(server.verify, alice, headers={"Idempotency-Key": alice})
+    reused = (422, "idempotency_key_reused")
+    assert outcome(verify("alice-5")) == ACCEPTED
+    assert outcome(verify("bob-4")) == reused
+    assert outcome(verify("alice-5", reference="another login")) == reused
+    assert outcome(verify("alice-5", client=server.client_with("verify"))) == REPLAY
+    with server.deployment.transaction() as connection:
+        expire = tables.idempotent_requests.update().values(expires_at=datetime.now(UTC))
+        connection.execute(expire.filter_by(speaker_id=alice))
+    assert outcome(verify("alice-5")) == REPLAY
+
+
+def test_a_refused_request_leaves_its_idempotency_key_free(server, alice):
+    verify = partial(server.verify, alice, headers={"Idempotency-Key": alice})
+    assert verify(b"text").status_code == 422
+    assert outcome(verify("alice-5")) == ACCEPTED

@@ -1,0 +1,71 @@
+"""Retention, and new models."""
+
+import shutil
+from datetime import timedelta
+
+import numpy as np
+import pytest
+
+from app.storage import speakers, tables
+from app.storage.schema import new_id, now
+from core.model_set import BUNDLED, read_arrays
+from tests.harness import eventually, outcome
+
+ACCEPTED = ("accept", None)
+
+
+@pytest.fixture(scope="module")
+def other_models(tmp_path_factory):
+    """The i-vector space with its axes reversed: as good, but its i-vectors fit no older one."""
+    folder = shutil.copytree(BUNDLED, tmp_path_factory.mktemp("models") / "set")
+    arrays = read_arrays(folder / "ivector.npz")
+    np.savez(folder / "ivector.npz", **arrays | {"variability": -arrays["variability"]})
+    return folder
+
+
+def test_new_models_make_nobody_enrol_again(deployment, other_models):
+    def ivector_reply(server, speaker):
+        return server.verify(speaker, "alice-5", enhancer="none", scorer="ivector").json()
+
+    def parts_of(speaker):
+        return {row["part"] for row in deployment.rows(tables.voiceprint_parts, speaker_id=speaker)}
+
+    old = deployment.start(replay_check=False)
+    old.enroll("idle").raise_for_status()
+    old_parts = parts_of("idle")
+    new = deployment.start(replay_check=False, models=other_models)
+    eventually(lambda: "voiceprints derived" in new.log)
+    assert len(parts_of("idle") - old_parts) == len(parts_of("idle")) == len(old_parts)
+
+    old.enroll("active").raise_for_status()  # too late for the background, so on first use
+    before, after = ivector_reply(old, "active"), ivector_reply(new, "active")
+    assert before["model_version"] != after["model_version"]
+    assert after["score"] == pytest.approx(before["score"], abs=0.02)  # mixed, it would be negative
+    for server in (old, new):
+        assert [outcome(server.verify(s, "alice-6")) for s in ("idle", "active")] == [ACCEPTED] * 2
+    phrase = new.admin.get("/speakers/idle/phrases/default").json()
+    assert phrase["model_version"] == after["model_version"]
+
+
+def test_what_is_past_its_retention_is_deleted(deployment):
+    server = deployment.start()
+    for speaker in ("active", "unused"):
+        server.enroll(speaker)
+    recent = server.verify("active", "alice-5").json()["attempt_id"]
+    server.stop()
+    long_ago = now() - timedelta(days=31)
+    copied = {table: deployment.rows(table)[0] for table in (tables.attempts, tables.audit_events)}
+    with deployment.transaction() as connection:
+        speakers.change(connection, "unused", last_used_at=long_ago)
+        for table, row in copied.items():
+            old = [{**row, "id": new_id(long_ago), "created_at": long_ago} for _ in range(1500)]
+            connection.execute(table.insert(), old)
+
+    days = {f"{kind}_retention_days": 30 for kind in ("attempt", "audit", "speaker")}
+    server = deployment.start(**days)
+    eventually(lambda: server.admin.get("/speakers/unused").status_code == 404)
+    assert server.admin.get("/speakers/active").status_code == 200
+    assert [row["id"] for row in deployment.rows(tables.attempts)] == [recent]
+    events = server.admin.get("/admin/audit").json()["items"]
+    assert [event["action"] for event in events] == ["erase", "enroll", "enroll", "create_key"]
+    assert events[0]["actor"] == "retention"

@@ -1,0 +1,101 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy.signal import resample_poly
+
+from core.methods import ENHANCERS, SCORERS
+from tests.harness import outcome
+from tests.service.sounds import SILENCE, call_between, encoded, samples_of, saved, white_noise
+
+ACCEPTED = ("accept", None)
+TIME = np.arange(48_000) / 16_000
+
+
+def test_only_the_right_voice_with_the_right_words_is_accepted(server, alice):
+    assert outcome(server.verify(alice, "alice-5")) == ACCEPTED
+    assert outcome(server.verify(alice, "bob-4")) == ("reject", "voice_mismatch")
+    assert outcome(server.verify(alice, "alice-other-words")) == ("reject", "phrase_mismatch")
+    assert outcome(server.verify(alice, SILENCE)) == ("inconclusive", "too_little_speech")
+
+
+def test_an_attempt_is_recorded_as_it_was_answered(server, alice):
+    reply = server.verify(alice, "alice-5", reference="login 17", scorer="ivector").json()
+    assert (reply["enhancer"], reply["scorer"]) == ("nnsc", "ivector")
+    assert reply["score"] == reply["scores"]["ivector"]
+    assert reply.pop("attempts_remaining") in (4, 5)
+    (attempt,) = server.admin.get("/admin/attempts", params={"speaker_id": alice}).json()["items"]
+    assert attempt.items() >= (reply | {"reference": "login 17", "phrase_id": "default"}).items()
+
+
+def test_an_unknown_speaker_or_phrase_is_not_found(server, alice):
+    assert outcome(server.verify(alice.upper(), "alice-5")) == (404, "not_enrolled")
+    assert outcome(server.verify(alice, "alice-5", phrase_id="other")) == (404, "not_enrolled")
+
+
+@pytest.mark.parametrize(
+    ("fields", "code"),
+    [
+        ({"scorer": "plda"}, "invalid_request"),
+        ({"phrase": "misspelt field"}, "invalid_request"),
+        ({"noise": "nowhere"}, "unknown_noise"),
+        ({"channel": 1}, "no_such_channel"),
+    ],
+)
+def test_a_bad_option_is_refused_and_not_ignored(lenient, fields, code):
+    assert outcome(lenient.verify("alice", "alice-5", **fields)) == (422, code)
+
+
+def test_every_method_prefers_the_owner_and_refuses_the_impostor(lenient):
+    for enhancer, scorer in product(ENHANCERS, SCORERS):
+        owner, impostor = (
+            lenient.verify("alice", take, enhancer=enhancer, scorer=scorer).json()
+            for take in ("alice-5", "bob-4")
+        )
+        assert (owner["enhancer"], owner["scorer"]) == (enhancer, scorer)
+        assert owner["score"] > impostor["score"], (enhancer, scorer)
+        assert impostor["decision"] == "reject", (enhancer, scorer)
+
+
+@pytest.mark.parametrize("enhancer", ["nnsc", "none"])
+@pytest.mark.parametrize("scorer", ["fusion", "ivector"])
+def test_silence_tones_and_noise_are_never_accepted(lenient, enhancer, scorer):
+    beeps = 0.3 * np.sin(2 * np.pi * 220 * TIME) * (np.sin(2 * np.pi * 2 * TIME) > 0)
+    sounds = [0 * TIME, 0.3 * np.sin(2 * np.pi * 440 * TIME), beeps, white_noise(len(TIME))]
+    for sound in [*map(saved, sounds), "noise-babble"]:
+        response = lenient.verify("alice", sound, enhancer=enhancer, scorer=scorer)
+        assert outcome(response)[0] in ("reject", "inconclusive")
+
+
+def test_a_recorded_call_needs_a_channel(lenient):
+    call = call_between("bob-4", "alice-5")
+    assert outcome(lenient.verify("alice", call)) == (422, "channel_required")
+    assert outcome(lenient.verify("alice", call, channel=0)) == ("reject", "voice_mismatch")
+    assert outcome(lenient.verify("alice", call, channel=1)) == ACCEPTED
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda take: saved(resample_poly(take, 441, 160), 44_100, subtype="FLOAT"),
+        lambda take: saved(np.stack([0 * take, take], axis=1)),
+        lambda take: saved(take / 30, subtype="PCM_24"),
+        lambda take: saved(take, file_format="FLAC"),
+        lambda take: encoded(take, "webm", "libopus"),
+        lambda take: encoded(take, "mp4", "aac"),
+        lambda take: encoded(take, "mp3", "libmp3lame"),
+    ],
+    ids=["44 kHz", "one silent channel", "quiet", "flac", "webm", "m4a", "mp3"],
+)
+def test_the_format_does_not_change_the_decision(lenient, save):
+    assert outcome(lenient.verify("alice", save(samples_of("alice-5")))) == ACCEPTED
+
+
+def test_only_allowed_methods_are_used(sqlite_deployment):
+    server = sqlite_deployment.start(allowed_methods="wiener:gmm, *:ivector")
+    server.enroll("alice")
+    default = server.verify("alice", "alice-5").json()
+    assert (default["enhancer"], default["scorer"]) == ("wiener", "gmm")
+    assert server.verify("alice", "alice-6", enhancer="none").json()["scorer"] == "ivector"
+    refused = server.verify("alice", "alice-7", scorer="fusion")
+    assert outcome(refused) == (403, "method_not_permitted")
