@@ -1,13 +1,15 @@
 """Repeats both papers' experiments, and writes docs/papers.md with its figures.
 
-python -m benchmarks.papers CORPUS --impostors 6 --processes 2 --cache FOLDER
+python -m benchmarks.papers CORPUS --cache FOLDER [--probes 300] [--impostors 4]
 """
 
 import argparse
 import hashlib
+import os
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -34,7 +36,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("corpus", type=Path, help="with the five noises in noise/")
     parser.add_argument("--split", default="test")
     parser.add_argument("--impostors", type=int, help="at most so many a probe (default: all)")
-    parser.add_argument("--processes", type=int, default=1)
+    parser.add_argument("--probes", type=int, help="at most so many (default: all)")
+    parser.add_argument("--processes", type=int, default=os.cpu_count())
     parser.add_argument("--models", type=Path, help="default: the bundled ones")
     parser.add_argument(
         "--cache",
@@ -46,9 +49,16 @@ def parse_options() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def sampled(corpus: Corpus, probes: int | None) -> Corpus:
+    """Evenly spaced in the speakers' order, so that each keeps their share of the whole."""
+    ordered = sorted(corpus.probes, key=lambda take: (take.group, take.speaker, take.phrase))
+    count = min(probes or len(ordered), len(ordered))
+    return replace(corpus, probes=tuple(ordered[n * len(ordered) // count] for n in range(count)))
+
+
 @contextmanager
 def open_evaluator(options: argparse.Namespace) -> Iterator[Evaluator]:
-    corpus = load_corpus(options.corpus, split=options.split)
+    corpus = sampled(load_corpus(options.corpus, split=options.split), options.probes)
     yield Evaluator(Engine(options.models), corpus, impostors=options.impostors, wrong_phrase=False)
 
 
@@ -77,11 +87,15 @@ def results_of(options: argparse.Namespace, engine: Engine, corpus: Corpus) -> l
 
 
 def method_text(options: argparse.Namespace, engine: Engine, corpus: Corpus, clean: Result) -> str:
-    cap = f" --impostors {options.impostors}" if options.impostors else ""
+    caps = {"probes": options.probes, "impostors": options.impostors}
+    cap = "".join(f" --{name} {most}" for name, most in caps.items() if most)
+    used = sampled(corpus, options.probes).probes
+    which = "all" if len(used) == len(corpus.probes) else f"{len(used)}, evenly spaced, of"
     whom = f"at most {options.impostors}" if options.impostors else "all"
     prose = (
-        f"Measured on the {options.split} split ({len({p.speaker for p in corpus.probes})} "
-        f"speakers) with models `{engine.model_version}`. Each probe is tried against its own "
+        f"Measured on {which} the {len(corpus.probes)} probes of the {options.split} split, "
+        f"from {len({p.speaker for p in used})} "
+        f"speakers, with models `{engine.model_version}`. Each probe is tried against its own "
         f"voiceprint and {whom} others of its phrase and group, which gives {clean.targets:,} "
         f"target and {clean.impostors:,} impostor trials a condition. This command writes the page:"
     )
@@ -92,8 +106,9 @@ def method_text(options: argparse.Namespace, engine: Engine, corpus: Corpus, cle
 def main() -> None:
     options = parse_options()
     engine, corpus = Engine(options.models), load_corpus(options.corpus, split=options.split)
-    signals = analyse(engine, corpus)
-    measured = Measured(results_of(options, engine, corpus))
+    used = sampled(corpus, options.probes)
+    signals = analyse(engine, used)
+    measured = Measured(results_of(options, engine, used))
     method = method_text(options, engine, corpus, measured.result("none", "white", None))
     figures.draw(measured, signals, options.output.parent / IMAGES)
     text = page.markdown(measured, signals, method=method, images=IMAGES)

@@ -1,5 +1,6 @@
 """The papers' claims, each as a test of the measurements."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from statistics import fmean
@@ -18,6 +19,12 @@ class Finding:
     claim: str
     held: bool
     evidence: str
+
+    @property
+    def verdict(self) -> str:
+        if re.search(r"\bnan\b", self.evidence):  # a gain over a baseline that made no errors
+            return "too few trials"
+        return "held" if self.held else "**did not**"
 
 
 def _named(values: Mapping[str, float] | Mapping[Enhancer, float], form: str = "+.0f") -> str:
@@ -51,7 +58,8 @@ def thomsen(measured: Measured, signals: Signals) -> list[Finding]:
         Finding(
             "NNSC gains the most at 0 to 10 dB",
             all(best[snr] == "nnsc_basic" for snr in LOW_SNRS),
-            "Best: " + ", ".join(f"{best[snr]} at {snr} dB" for snr in LOW_SNRS),
+            "Best gain, %: "
+            + _named({f"{best[snr]} at {snr} dB": gains[snr][best[snr]] for snr in LOW_SNRS}),
         ),
         Finding(
             "NNSC gains 27% or more at 0 to 10 dB",

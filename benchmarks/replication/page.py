@@ -8,6 +8,7 @@ from benchmarks.replication.findings import Finding
 from benchmarks.replication.measured import Measured
 from benchmarks.replication.published import COLUMNS, ENHANCERS, NOISES, SNRS
 from benchmarks.replication.signals import Signals
+from core.enhancement.subtraction import EXCESS, FLOOR
 from core.evaluation.tables import snr_label
 from core.methods import Enhancer
 
@@ -73,6 +74,8 @@ clean recording's peak, after matching levels.
 ## Padilla and Quatieri
 
 Their results are figures without tables, so the published values here are those in their text.
+They give no values for the excess and the floor of their equations 10 and 11: here they are
+{excess:g} and {floor:g}.
 
 ### Figure 1: the SNR of the mel energies
 
@@ -101,6 +104,8 @@ def markdown(measured: Measured, signals: Signals, *, method: str, images: str) 
         images=images,
         margin=fmean(50 * (bounds[1] - bounds[0]) for bounds in intervals if bounds),
         probes=signals.probes,
+        excess=EXCESS,
+        floor=FLOOR,
         thomsen_findings=_findings(findings.thomsen(measured, signals)),
         padilla_findings=_findings(findings.padilla(measured, signals)),
         default_gains=_default_gains(measured),
@@ -117,7 +122,7 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def _findings(found: list[Finding]) -> str:
-    rows = ([each.claim, "held" if each.held else "**did not**", each.evidence] for each in found)
+    rows = ([each.claim, each.verdict, each.evidence] for each in found)
     return _table(["Finding", "Here", "Measured"], rows)
 
 

@@ -68,5 +68,5 @@ SUBTRACTION_COLUMNS: tuple[Enhancer, ...] = ("none", "hard_ss", "soft_ss")
 FEATURE_SNR_GAP = 2.0  # dB, soft over hard
 SOFT_RELATIVE_GAIN = 21.0
 HARD_HELPS_BELOW = 14  # dB
-HARD_CHANGES = ("about −4", "about −4", "about +5", "about +5", "about +5")
-SOFT_CHANGES = ("about −9", "−4 to −9", "about −4", "about −4", "about −4")
+HARD_CHANGES = ("about -4", "about -4", "about +5", "about +5", "about +5")
+SOFT_CHANGES = ("about -9", "-4 to -9", "about -4", "about -4", "about -4")

@@ -19,4 +19,7 @@ MEDIA_TYPES: dict[Format, str] = {
 def render(report: Report, form: Format) -> bytes:
     if form == "json":
         return report.model_dump_json().encode()
-    return (to_csv(report) if form == "csv" else to_html(report)).encode()
+    if form == "html":
+        return to_html(report).encode()
+    text = to_csv(report)
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")  # Excel needs the mark

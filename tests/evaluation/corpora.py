@@ -1,0 +1,43 @@
+"""Small corpora made of the example voices."""
+
+import io
+import zipfile
+
+from tests.harness import audio_bytes, eventually
+
+
+def zipped(files, compression=zipfile.ZIP_DEFLATED):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", compression) as archive:
+        for name, content in files.items():
+            archive.writestr(zipfile.ZipInfo(name), content, compression)
+    return data.getvalue()
+
+
+def written(files, folder):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    return folder
+
+
+def spoken_corpus():
+    """Folders speaker/phrase/*: two speakers, each with three takes to enrol and one probe."""
+    return {
+        f"{voice}/door/{take}.wav": audio_bytes(f"{voice}-{take}")
+        for voice in ("alice", "bob")
+        for take in (1, 2, 3, 4)
+    }
+
+
+def ask(server, files=None, **fields):
+    upload = {"corpus": ("corpus.zip", zipped(files, zipfile.ZIP_STORED))} if files else None
+    return server.admin.post("/admin/evaluations", data=fields, files=upload)
+
+
+def wait_for(server, evaluation, condition=lambda state: state["ended_at"]):
+    def reached():
+        state = server.admin.get(f"/admin/evaluations/{evaluation['id']}").json()
+        return state if condition(state) or state["ended_at"] else None
+
+    return eventually(reached)
