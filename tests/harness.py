@@ -7,6 +7,7 @@ import secrets
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -223,6 +224,15 @@ class Deployment:
 
     def close(self) -> None:
         self._cleanup.close()
+
+
+@contextlib.contextmanager
+def temporary_deployment(postgres_url: str | None) -> Iterator[Deployment]:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.closing(Deployment(Path(folder), postgres_url)) as deployment,
+    ):
+        yield deployment
 
 
 @contextlib.contextmanager

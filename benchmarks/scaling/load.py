@@ -1,0 +1,66 @@
+"""Verifications that are scored in full, from a client that costs little."""
+
+import json
+import time
+from functools import cache
+from http.client import HTTPConnection
+from itertools import product
+from urllib.parse import urlsplit
+
+import numpy as np
+from scipy.signal import resample
+
+from core.audio import decode, encode_wav
+from core.units import SAMPLE_RATE, Seconds
+from tests.harness import Server, audio_bytes
+
+LENGTH = 3 * SAMPLE_RATE
+_BOUNDARY = "boundary-of-the-benchmark"
+
+
+def three_seconds(name: str, pace: float = 1.0) -> bytes:
+    samples = decode(audio_bytes(name))
+    paced = resample(samples, round(len(samples) / pace))
+    # Cut or padded at both ends alike, where the examples have only their room's tone.
+    padded = np.pad(paced, LENGTH, mode="edge")
+    return encode_wav(padded[(len(padded) - LENGTH) // 2 :][:LENGTH])
+
+
+@cache
+def probes() -> list[bytes]:
+    """Alice's takes at many paces, so that none is a replay of any of the 200 before it."""
+    return [
+        three_seconds(f"alice-{take}", pace)
+        for pace, take in product(np.linspace(0.975, 1.025, 40), range(4, 10))
+    ]
+
+
+class Client:
+    """One connection. It stops the benchmark if a request is not scored."""
+
+    def __init__(self, server: Server) -> None:
+        self._connection = HTTPConnection(urlsplit(server.url).netloc)
+        self._headers = {
+            "Authorization": f"Bearer {server.admin_key}",
+            "Content-Type": f"multipart/form-data; boundary={_BOUNDARY}",
+        }
+        self.accepted = self.scored = 0
+
+    def verify(self, speaker_id: str, probe: int) -> Seconds:
+        part = f"--{_BOUNDARY}\r\nContent-Disposition: form-data; name="
+        head = f'{part}"speaker_id"\r\n\r\n{speaker_id}\r\n{part}"file"; filename="a.wav"\r\n\r\n'
+        audio = probes()[probe % len(probes())]
+        body = b"".join([head.encode(), audio, f"\r\n--{_BOUNDARY}--\r\n".encode()])
+        started = time.perf_counter()
+        self._connection.request("POST", "/verify", body, self._headers)
+        reply = json.loads(self._connection.getresponse().read())
+        seconds = time.perf_counter() - started
+        if reply.get("score") is None:
+            raise SystemExit(f"A request was not scored: {reply}")
+        self.scored += 1
+        self.accepted += reply["decision"] == "accept"
+        return seconds
+
+    def close(self) -> None:
+        """The next request connects anew."""
+        self._connection.close()
