@@ -20,6 +20,7 @@ from uvicorn.supervisors import Multiprocess
 
 from app.jobs.launcher import running_jobs
 from app.logs import configure_logs
+from app.routes.protocol import BoundedProtocol
 from app.settings import load_settings
 from app.usecases import keys, upkeep
 from app.usecases.context import Context, open_context
@@ -60,6 +61,7 @@ def _config(factory: Callable[[], "FastAPI"] | str, workers: int) -> uvicorn.Con
         factory,
         factory=True,
         workers=workers,
+        http=BoundedProtocol,
         ws="none",
         log_config=None,
         access_log=False,

@@ -21,6 +21,8 @@ SECURITY_SCHEME = "key"
 MAX_FIELD_BYTES = 64 * 2**10
 SLOWEST_BYTES_A_SECOND = 100_000  # each so many bytes earn an upload one more second
 
+_NO_PLACE = nullcontext(lambda size: None)
+
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
@@ -47,18 +49,20 @@ def guarded_router(
                     request.state.caller = caller = await _authenticate(request)
                     caller.require(*scopes, to="call this route")
                 _check_path(request)
-                size = _declared_size(request, max_bytes)
-                has_place = takes_place and size > 0
-                with request.app.state.queue.place(size) if has_place else nullcontext():
-                    return await handle(_limited(request, max_bytes))
+                declared = int(request.headers.get("content-length", 0))
+                _check_size(declared, max_bytes)
+                has_place = takes_place and (declared or "transfer-encoding" in request.headers)
+                with request.app.state.queue.place() if has_place else _NO_PLACE as make_room:
+                    make_room(declared)
+                    return await handle(_limited(request, max_bytes, make_room))
 
             return guarded
 
-    refusals = {
+    refusals: dict[int | str, dict[str, Any]] = {
         "4XX": documented("Refused: `code` and `detail` say why."),
         "503": documented("Overloaded, or the database is away. See `Retry-After`."),
     }
-    return APIRouter(route_class=GuardedRoute, tags=[tag], responses={**refusals})
+    return APIRouter(route_class=GuardedRoute, tags=[tag], responses=refusals)
 
 
 async def _authenticate(request: Request) -> Caller:
@@ -75,20 +79,13 @@ def _check_path(request: Request) -> None:
         raise SaysoError("invalid_request", "An id in a path must not hold a slash.")
 
 
-def _declared_size(request: Request, max_bytes: int) -> int:
-    chunked = "transfer-encoding" in request.headers
-    size = max_bytes if chunked else int(request.headers.get("content-length", 0))
+def _check_size(size: int, max_bytes: int) -> None:
     if size > max_bytes:
-        raise _too_large(max_bytes)
-    return size
+        detail = f"This route takes at most {max_bytes:,} bytes. Send less, or compress the audio."
+        raise TooLargeError("request_too_large", detail)
 
 
-def _too_large(max_bytes: int) -> TooLargeError:
-    detail = f"This route takes at most {max_bytes:,} bytes. Send less, or compress the audio."
-    return TooLargeError("request_too_large", detail)
-
-
-def _limited(request: Request, max_bytes: int) -> Request:
+def _limited(request: Request, max_bytes: int, make_room: Callable[[int], None]) -> Request:
     """The same request, with a body that may be neither longer nor slower than allowed."""
     deadline = current_time() + request.app.state.context.settings.upload_seconds
     received = 0
@@ -98,8 +95,8 @@ def _limited(request: Request, max_bytes: int) -> Request:
         with move_on_after(deadline + received / SLOWEST_BYTES_A_SECOND - current_time()):
             message = await request.receive()
             received += len(message.get("body", b""))
-            if received > max_bytes:
-                raise _too_large(max_bytes)
+            _check_size(received, max_bytes)
+            make_room(received)
             return message
         raise TooSlowError("upload_too_slow", "The body did not arrive in time. Send it again.")
 

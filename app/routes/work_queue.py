@@ -12,6 +12,7 @@ Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
 
 MAX_QUEUED_BYTES = 64 * 2**20
+UNCOUNTED_BYTES = 2**20  # of each upload, so that large ones never keep a login out
 
 
 class WorkQueue:
@@ -23,17 +24,33 @@ class WorkQueue:
         self._bytes = 0
 
     @contextmanager
-    def place(self, size: int) -> Iterator[None]:
-        """Holds a place for an upload of `size` bytes, from before it is read to its reply."""
-        if not self._free_places or (self._bytes and self._bytes + size > MAX_QUEUED_BYTES):
-            raise UnavailableError("overloaded", "The queue is full. Try again in a second.")
+    def place(self) -> Iterator[Callable[[int], None]]:
+        """Holds a place for an upload, from before it is read to its reply.
+
+        Gives a function to call with the upload's size, whenever more of that is known.
+        """
+        if not self._free_places:
+            raise _overloaded()
+        held = 0
+
+        def make_room(size: int) -> None:
+            nonlocal held
+            if (more := size - UNCOUNTED_BYTES - held) > 0:
+                if self._bytes > held and self._bytes + more > MAX_QUEUED_BYTES:
+                    raise _overloaded()
+                held += more
+                self._bytes += more
+
         self._free_places -= 1
-        self._bytes += size
         try:
-            yield
+            yield make_room
         finally:
             self._free_places += 1
-            self._bytes -= size
+            self._bytes -= held
 
     async def run(self, work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
         return await to_thread.run_sync(work, *arguments, limiter=self._threads)
+
+
+def _overloaded() -> UnavailableError:
+    return UnavailableError("overloaded", "The queue is full. Try again in a second.")

@@ -187,6 +187,10 @@ def _postgresql_engine(url: URL) -> Engine:
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
-        connection.execute(f"SET lock_timeout = '{WAIT_SECONDS}s'")
+        # The keepalives free the locks of a replica whose machine has vanished.
+        connection.execute(
+            f"SET lock_timeout = '{WAIT_SECONDS}s'; SET tcp_keepalives_idle = {2 * WAIT_SECONDS};"
+            "SET tcp_keepalives_interval = 2"
+        )
 
     return engine

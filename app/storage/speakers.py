@@ -53,7 +53,10 @@ def lock_enrolled(
     """With the id of that phrase's enrolment, as it was before any wait for the lock."""
     claim = {"speaker_id": speaker_id, "phrase_id": phrase_id}
     row = connection.execute(_LOCK_ENROLLED, claim).first()
-    return (SpeakerRow(*row[:-1]), row[-1]) if row else None
+    if row is None:
+        return None
+    *speaker, enrolment_id = row
+    return SpeakerRow(*speaker), enrolment_id
 
 
 def lock_or_add(connection: Connection, speaker_id: str) -> tuple[SpeakerRow, bool]:

@@ -19,10 +19,12 @@ from app.usecases.idempotency import Retryable
 from app.usecases.speakers import Phrase
 from core.audio import encode_flac
 from core.engine import Engine
+from core.errors import SaysoError
 from core.replay import fingerprint
-from core.units import Arrays
+from core.units import SAMPLE_RATE, Arrays
 
 FEWEST_TAKES, MOST_TAKES = 3, 10
+MOST_SECONDS = 120  # of all takes together: they and their noisy copies are in memory at once
 
 
 class Enrolled(Phrase):
@@ -109,6 +111,12 @@ def _permitted(
 
 def _derive(engine: Engine, uploads: Sequence[Upload]) -> _Derived:
     samples = [upload.samples() for upload in uploads]
+    if (seconds := sum(map(len, samples)) / SAMPLE_RATE) > MOST_SECONDS:
+        raise SaysoError(
+            "audio_too_long",
+            f"The takes last {seconds:.0f} s together, and the limit is {MOST_SECONDS} s. "
+            "Send only the passphrase in each.",
+        )
     takes = [engine.listen(each) for each in samples]
     engine.check_takes(takes, [upload.name for upload in uploads])
     return _Derived(

@@ -60,6 +60,17 @@ def test_the_longest_recording_is_scored_as_one_try(capped):
     assert outcome(capped.verify("alice", longest))[0] == "reject"
 
 
+def test_takes_that_are_too_long_together_are_refused(capped):
+    takes = [silent_flac(MAX_SECONDS, 16_000, 1)] * 10
+    assert outcome(capped.enroll("talkative", takes)) == (422, "audio_too_long")
+
+
+def test_endless_headers_are_cut_off(capped):
+    endless = {"padding": "x" * 2**25}
+    with pytest.raises(ConnectionError), wire.begun(capped, "/verify", endless) as connection:
+        wire.reply(connection)
+
+
 def test_a_declared_length_is_refused_unread(capped):
     with wire.begun(capped, "/enroll", {"content-length": 10**12}) as connection:
         assert outcome(wire.reply(connection)) == (413, "request_too_large")

@@ -8,6 +8,7 @@ import psycopg
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from app.routes.forms import MAX_UPLOAD_BYTES
 from tests.harness import at_once, eventually, outcome
 from tests.service import wire
 
@@ -30,6 +31,20 @@ def test_overload_is_refused_at_once_and_a_stalled_upload_loses_its_place(sqlite
         assert outcome(wire.reply(stalled)) == (408, "upload_too_slow")
     calls = [partial(server.verify, "ann", take) for take in ("alice-6", "alice-7")]
     assert [response.status_code for response in at_once(calls)] == [200, 200]
+
+
+def test_large_uploads_keep_each_other_out_but_never_a_login(sqlite_server, speaker_id):
+    server = sqlite_server
+    server.enroll(speaker_id)
+    headers, body = wire.verify_form(speaker_id, "alice-5")
+    large = headers | {"content-length": MAX_UPLOAD_BYTES}
+    with wire.admitted(server, "/verify", large), wire.admitted(server, "/verify", large):
+        with wire.begun(server, "/verify", large) as third:
+            assert outcome(wire.reply(third)) == (503, "overloaded")
+        del headers["content-length"]
+        assert (
+            outcome(server.admin.post("/verify", content=iter([body]), headers=headers)) == ACCEPTED
+        )
 
 
 @contextmanager
