@@ -19,7 +19,7 @@ from core.evaluation.report import Det, Figure, Stricter
 from core.evaluation.strictness import stricter_settings, strictest_passed
 from core.methods import Enhancer, Method, Scorer
 
-MOST_OF_EACH = 10_000
+MOST_OF_EACH = 5000
 SNR_EDGES = (None, 5.0, 10.0, 20.0, None)
 
 Period = Literal["day", "week", "month"]
@@ -108,7 +108,7 @@ def _stricter(
     engine: Engine, method: Method, rows: Sequence[RowMapping], trials: Labelled
 ) -> list[Stricter]:
     strictest = np.full(len(rows), np.inf)
-    for index in np.flatnonzero(trials.accepted):
+    for index in np.flatnonzero(trials.accepted).tolist():
         strictest[index] = strictest_passed(engine, method, rows[index]["evidence"])
     accepted_at = {setting: strictest <= setting for setting in stricter_settings(engine, method)}
     return measuring.stricter(accepted_at, trials.genuine, ~trials.genuine)

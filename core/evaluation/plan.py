@@ -27,7 +27,7 @@ def _split_at_commas(values: object) -> object:
 
 Item = TypeVar("Item")
 Listed = Annotated[list[Item], BeforeValidator(_split_at_commas), Field(max_length=50)]
-Name = Annotated[str, Field(min_length=1, max_length=128, pattern=r"^\P{Cc}*$")]
+Name = Annotated[str, Field(min_length=1, max_length=128, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$")]
 Snr = Annotated[float, Field(ge=-20, le=60, allow_inf_nan=False)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 
@@ -53,7 +53,7 @@ class Plan(BaseModel):
 
     def tasks(self) -> list[Task]:
         """One for each condition, each with every method."""
-        enhancers = _distinct([*(self.enhancer or ENHANCERS[:1]), "none"])
+        enhancers: list[Enhancer] = _distinct([*(self.enhancer or ENHANCERS[:1]), "none"])
         scorers = _distinct(self.scorer or SCORERS[:1])
         methods = tuple(Method(e, s, self.dictionary) for s, e in product(scorers, enhancers))
         return [Task(condition, methods) for condition in self._conditions()]

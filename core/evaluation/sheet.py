@@ -17,6 +17,9 @@ OPTIONAL = ("group", "split", "role")
 ROLES = {"enroll": "enroll", "enrol": "enroll", "probe": "probe"}
 DEFAULT_GROUP = "default"
 DELIMITERS = ",;\t|"
+# Among all code pages, a guess sometimes prefers a wrong one even to valid UTF-8.
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u2013\u2014", "''--")
 LINES_ABOVE_HEADER = 20
 MAX_MANIFEST_BYTES = 10 * MEGABYTE
 MAX_ID_LENGTH = 128
@@ -61,9 +64,11 @@ def _text_of(data: bytes) -> str:
         )
     if data.startswith(WORKBOOK_SIGNATURES):
         raise SaysoError("bad_manifest", "The manifest is a workbook. Save it as CSV UTF-8.")
-    decoded = charset_normalizer.from_bytes(data).best()
+    decoded = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS).best()
     if decoded is None:
-        raise SaysoError("bad_manifest", "The manifest is not text. Save it as CSV UTF-8.")
+        raise SaysoError(
+            "bad_manifest", "The manifest's encoding is unknown. Save it as CSV UTF-8."
+        )
     return str(decoded)
 
 
@@ -128,6 +133,11 @@ def _row(line: int, header: list[str], cells: list[str]) -> Row:
     return Row(**{**values, "path": normal_name(values["path"])}, line=line)
 
 
+def _loosely(value: str) -> str:
+    folded = unicodedata.normalize("NFKC", value).casefold().translate(PLAIN_PUNCTUATION)
+    return " ".join(folded.split()).strip(".")
+
+
 def _refuse_repeats(rows: list[Row]) -> None:
     """A recording listed twice, or one person under two spellings, would falsify the rates."""
     lines: dict[tuple[str | None, str], int] = {}
@@ -137,8 +147,7 @@ def _refuse_repeats(rows: list[Row]) -> None:
             raise fault_at(row.line, f"repeats {row.path!r} from line {first}. Remove one.")
         for name in "speaker", "phrase", "group", "split":
             value = getattr(row, name) or ""
-            key = name, " ".join(unicodedata.normalize("NFKC", value).casefold().split()).strip(".")
-            if (other := spellings.setdefault(key, value)) != value:
+            if (other := spellings.setdefault((name, _loosely(value)), value)) != value:
                 raise fault_at(
                     row.line,
                     f"has the {name} {value!r}, and an earlier line {other!r}. "

@@ -67,7 +67,7 @@ class Evaluator:
                     if enrolment not in voiceprints:
                         voiceprints[enrolment] = self._enrol(enrolment, condition)
                     voiceprint = voiceprints[enrolment]
-                    trial = voiceprint and self._engine.trial(probe, voiceprint)
+                    trial = self._engine.trial(probe, voiceprint) if voiceprint else None
                     labels.append((kind, take.speaker, enrolment.takes[0].speaker, take.group))
                     for method, rows in results.items():
                         rows.append(self._row(method, trial and self._engine.decide(trial, method)))

@@ -74,6 +74,11 @@ def test_a_manifest_reads_alike_however_it_was_saved(form):
     assert (saved.enrolments, saved.probes) == (plain.enrolments, plain.probes)
 
 
+@pytest.mark.parametrize("name", ["镜境矾策镜境矾策镜境矾策", "محمد علي", "Ærø Łódź"])
+def test_utf_8_is_never_taken_for_another_encoding(name):
+    assert read(PLAIN.replace("Zoé", name)).probes[0].speaker == name
+
+
 @pytest.mark.parametrize(
     ("manifest", "cause"),
     [
@@ -86,6 +91,7 @@ def test_a_manifest_reads_alike_however_it_was_saved(form):
         (PLAIN.replace("007", "Bond, J", 1), "Line 6 of the manifest has more cells"),
         (PLAIN.replace("007", "x" * 129), "over 128 characters"),
         (PLAIN.replace("Zoé", "ZOÉ", 1), "Spell them alike"),
+        (PLAIN.replace("'", "\u2019", 1), "Spell them alike"),
         (PLAIN.replace("probe", "test", 1), "Line 5 of the manifest has the role 'test'"),
         (sheet([*ROWS, ROWS[0]]), "repeats 'audio/0-1.wav' from line 2"),
         (PLAIN.replace("1-4", "1-5"), "Line 9 of the manifest names 'audio/1-5.wav', which is"),
