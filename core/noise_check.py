@@ -1,10 +1,12 @@
-"""The check that a site's noise dictionary must pass before `auto` may choose it.
+"""The check that a site's noise dictionary must pass before it is kept.
 
 A dictionary that soaks up speech leaves only what the claimed speaker's atoms explain, which makes
 anyone sound like that speaker. No real speech ships, so the example voices play the impostors.
+benchmarks/noise_check.py compares the verdicts with what real impostors achieve.
 """
 
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -12,39 +14,50 @@ import numpy as np
 from core.acoustics import add_noise
 from core.audio import read_audio
 from core.engine import Engine
-from core.methods import Method
+from core.methods import Enhancer, Method
 from core.units import Array
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 VOICES = ("alice", "bob", "carol")
 SNRS = (0, 10, 30)
-TOLERANCE = 0.03  # of the i-vector's cosine: twice what another draw of the noise moves it
+DICTIONARY_ENHANCERS: tuple[Enhancer, ...] = ("nnsc", "nnsc_basic")
+PROBES_A_VOICE = 2
+TOLERANCE = 0.02  # of the i-vector's cosine; less would refuse by chance
 
 
 def admits_more_impostors(engine: Engine, name: str, dictionary: Array) -> bool:
-    """Do impostors come closer to the threshold, in its noise, than with any bundled dictionary?"""
-    engine = engine.with_noises({name: dictionary})
-    takes = {
-        voice: [engine.listen(read_audio(EXAMPLES / f"{voice}-{take}.wav")) for take in (1, 2, 3)]
-        for voice in VOICES
-    }
-    voiceprints = {voice: engine.voiceprint(partial(list, own)) for voice, own in takes.items()}
+    return NoiseCheck(engine).excess(name, dictionary) > TOLERANCE
 
-    def closeness(noise: str) -> Array:
-        """The impostors' mean score less the threshold, for each of the two NNSC enhancers."""
-        rng = np.random.default_rng(0)
-        methods = [Method("nnsc", "ivector", noise), Method("nnsc_basic", "ivector", noise)]
-        margins = []
-        for voice, own in takes.items():
-            for take, snr in zip(own, SNRS, strict=True):
-                background = engine.synthetic_noise(noise, len(take.samples), rng)
-                probe = take.degraded(add_noise(take.samples, background, snr, rng))
-                for claimed in set(VOICES) - {voice}:
-                    outcomes = [
-                        engine.verify(probe, voiceprints[claimed], each) for each in methods
-                    ]
-                    margins.append([(each.score or 0) - each.threshold for each in outcomes])
-        return np.asarray(np.mean(margins, axis=0))
 
-    bundled = np.max([closeness(noise) for noise in engine.models.noises if noise != name], axis=0)
-    return bool(np.any(closeness(name) > bundled + TOLERANCE))
+class NoiseCheck:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._takes = {
+            voice: [engine.listen(read_audio(EXAMPLES / f"{voice}-{n}.wav")) for n in (1, 2, 3)]
+            for voice in VOICES
+        }
+        self._voiceprints = {
+            voice: engine.voiceprint(partial(list, own)) for voice, own in self._takes.items()
+        }
+        bundled = [self._closeness(engine, noise, seed=0) for noise in engine.models.noises]
+        self._closest_bundled = np.max(bundled, axis=0)
+
+    def excess(self, name: str, dictionary: Array, seed: int = 0) -> float:
+        """How much closer impostors come than with any bundled dictionary, at the worst SNR."""
+        closeness = self._closeness(self._engine.with_noises({name: dictionary}), name, seed)
+        return float(np.max(closeness - self._closest_bundled))
+
+    def _closeness(self, engine: Engine, noise: str, seed: int) -> Array:
+        """The impostors' mean score less the threshold. Shape: (SNRs, enhancers)."""
+        rng = np.random.default_rng(seed)
+        methods = [Method(enhancer, "ivector", noise) for enhancer in DICTIONARY_ENHANCERS]
+        margins: dict[int, list[list[float]]] = {snr: [] for snr in SNRS}
+        for snr, voice, number in product(SNRS, VOICES, range(PROBES_A_VOICE)):
+            take = self._takes[voice][number]
+            background = engine.synthetic_noise(noise, len(take.samples), rng)
+            probe = take.degraded(add_noise(take.samples, background, snr, rng))
+            for claimed in sorted(set(VOICES) - {voice}):
+                trial = engine.trial(probe, self._voiceprints[claimed])
+                outcomes = [engine.decide(trial, method) for method in methods]
+                margins[snr].append([(each.score or 0) - each.threshold for each in outcomes])
+        return np.asarray(np.mean([*margins.values()], axis=1))
