@@ -1,5 +1,6 @@
 """A report in the terminal, or in a file."""
 
+import textwrap
 from pathlib import Path
 
 from rich import box
@@ -13,6 +14,7 @@ from core.evaluation.formats import FORMATS, Format
 from core.evaluation.report import Report, grouped, widest
 
 MOST_METHODS_IN_FULL = 4
+HEADING_WIDTH = 9  # leaves the room to the cells, so that a row fits 80 columns
 
 
 def format_of(path: Path) -> Format:
@@ -55,7 +57,8 @@ def print_report(report: Report) -> None:
 def _drawn(table: tables.Table) -> Table:
     drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, name in enumerate(table.header):
-        drawn.add_column(name, justify="right" if index else "left", overflow="fold")
+        heading = textwrap.fill(name, HEADING_WIDTH)
+        drawn.add_column(heading, justify="right" if index else "left", overflow="fold")
     for row in table.rows:
         drawn.add_row(*map(Text, row))
     return drawn

@@ -98,8 +98,8 @@ class Worker:
             if task["starts"] > MOST_STARTS:
                 raise SaysoError(
                     "interrupted_too_often",
-                    f"One condition was cut short {MOST_STARTS} times, by crashes or erasures. Check "
-                    "that the workers have enough memory, and ask again.",
+                    f"One condition was cut short {MOST_STARTS} times, by crashes or erasures. "
+                    "Check that the workers have enough memory, and ask again.",
                 )
             try:
                 results = _RESULTS.dump_json(self._measure(row, position)).decode()

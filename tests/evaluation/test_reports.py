@@ -2,6 +2,7 @@
 
 import csv
 import io
+import shutil
 from datetime import UTC, datetime
 from html.parser import HTMLParser
 
@@ -11,13 +12,19 @@ from pydantic import ValidationError
 from scipy import special
 
 from app.cli.report_output import print_report
+from app.settings import Settings
+from app.usecases import reports
+from app.usecases.context import open_context
 from core.evaluation.conditions import PAPER_GRID, STANDARD_GRID, Condition
+from core.evaluation.corpus import Corpus
 from core.evaluation.formats import render
 from core.evaluation.measuring import measure
 from core.evaluation.plan import Plan
 from core.evaluation.report import Report
+from core.evaluation.reporting import write_bundled_report
 from core.evaluation.trials import Trials
 from core.methods import Method
+from core.model_set import BUNDLED
 
 NNSC, PLAIN = Method("nnsc", "fusion"), Method("none", "fusion")
 EACH = 1000
@@ -142,6 +149,18 @@ def test_the_terminal_shows_names_as_text(hostile_report, capsys, monkeypatch):
     print_report(hostile_report)
     shown = capsys.readouterr().out
     assert all(name in shown for name in HOSTILE)
+
+
+def test_the_report_beside_the_models_is_listed_and_marked(tmp_path):
+    models = shutil.copytree(BUNDLED, tmp_path / "models")
+    with open_context(Settings(data_dir=tmp_path / "data", models=models)) as context:
+        engine, scored = context.engines.current, {Condition(): {NNSC: planted(0.1)}}
+        write_bundled_report(engine, Corpus((), (), {}, ()), scored)
+        (heading,) = reports.list_reports(context, reports.ReportFilter()).items
+        report = reports.read_report(context, heading.id, reports.ResultFilter())
+    assert (heading.bundled, heading.model_version) == (True, engine.model_version)
+    assert report.results[0].eer == pytest.approx(0.1, abs=0.001)
+    assert "not on your speakers" in report.notes[0]
 
 
 def test_a_plan_is_the_product_of_its_lists_with_the_baseline_added():
