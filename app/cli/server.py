@@ -103,6 +103,18 @@ def rotate_key(
 
 
 @commands.command()
+def compact() -> None:
+    """Rewrite the database's files without any remains of erased people.
+
+    Logins may get 503 meanwhile, and it needs free space of twice the database's size.
+    """
+    from app.usecases import upkeep
+
+    with opened_context() as context, _working("Compacting"):
+        upkeep.compact(context)
+
+
+@commands.command()
 def backup(file: Annotated[Path, typer.Argument(help="A new file to write.")]) -> None:
     """Copy the data to one file, while the service runs."""
     from app.usecases.backups import back_up

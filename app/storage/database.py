@@ -16,6 +16,7 @@ from core.errors import SaysoError
 WAIT_SECONDS = 5  # for a connection or a lock, before the database counts as unavailable
 START_UP_WAIT_SECONDS = 600  # for another replica's migration
 SCRUB_WAIT_SECONDS = 0.2
+QUICKLY_COMPACTED_BYTES = 50_000_000
 START_UP_LOCK = int.from_bytes(b"sayso")
 OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 
@@ -91,6 +92,27 @@ class Database:
         # Writers wait while this waits for readers, so it gives up soon.
         with self.read() as connection, _sqlite_waiting(connection, SCRUB_WAIT_SECONDS):
             return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
+
+    def compact(self) -> None:
+        """Writes the data anew, without remains of deleted rows. Writers wait meanwhile."""
+        with self.read() as connection:
+            if not self.is_sqlite:
+                connection.exec_driver_sql("VACUUM (FULL, ANALYZE)")
+                return
+            connection.exec_driver_sql("PRAGMA temp_store = FILE")  # the copy may not fit in memory
+            try:
+                connection.exec_driver_sql("VACUUM")
+            finally:
+                connection.exec_driver_sql("PRAGMA temp_store = MEMORY")
+
+    def compact_if_quick(self) -> None:
+        """SQLite overwrites a deleted row, but not the copies that moving it left in old pages."""
+        if not self.is_sqlite:
+            return
+        with self.read() as connection:
+            size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            if connection.exec_driver_sql(size).scalar_one() <= QUICKLY_COMPACTED_BYTES:
+                connection.exec_driver_sql("VACUUM")
 
     def close(self) -> None:
         self._engine.dispose()

@@ -46,6 +46,7 @@ class Context:
         """
         with suppress(UnavailableError):  # the deletion stands, and must not be reported as failed
             self.voiceprints.forget_erased()
+            self.database.compact_if_quick()
             for _ in range(SCRUB_TRIES):
                 if self.database.scrub():
                     return

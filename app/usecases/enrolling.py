@@ -86,8 +86,6 @@ def enrol(context: Context, caller: Caller, request: EnrolRequest) -> Enrolled:
         audit.record(connection, caller, action, subject=speaker.subject, **vars(claim))
         if retryable:
             retryable.finish(connection, reply)
-    if old:
-        context.forget_deleted()
     return reply
 
 

@@ -48,6 +48,11 @@ def apply_retention(context: Context, stopping: threading.Event) -> None:
     context.database.scrub()  # also for an erasure that a crash or a long reader left in the log
 
 
+def compact(context: Context) -> None:
+    context.database.compact()
+    context.forget_deleted()
+
+
 def _forget_history(context: Context, table: Table, days: float, stop: threading.Event) -> None:
     while days and not stop.is_set():
         with context.database.write(flush=False) as connection:
@@ -69,7 +74,9 @@ def _erase_unused(context: Context, days: float, stopping: threading.Event) -> N
             if speaker and speaker.last_used_at < cutoff:
                 erase_locked(connection, RETENTION, speaker)
         if stopping.wait(PAUSE_SECONDS):
-            return
+            break
+    if unused:
+        context.forget_deleted()
 
 
 class _Deriver:

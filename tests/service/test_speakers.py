@@ -2,6 +2,7 @@
 
 import io
 import json
+import random
 import zipfile
 from functools import partial
 from urllib.parse import quote
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 
 from app.settings import Settings
-from app.storage import enrolments, tables
+from app.storage import enrolments, fingerprints, speakers, tables
 from app.storage.schema import metadata
 from app.usecases import enrolling
 from app.usecases.callers import COMMAND_LINE
@@ -85,6 +86,26 @@ def test_erasure_leaves_no_trace_of_the_person(server, speaker_id):
     assert outcome(server.admin.delete(f"/speakers/{speaker_id}")) == (404, "not_enrolled")
     erasure, enrolment = server.admin.get("/admin/audit?limit=2").json()["items"]
     assert (erasure["action"], erasure["subject"]) == ("erase", enrolment["subject"])
+
+
+def test_erasure_clears_the_copies_that_sqlite_leaves_when_it_moves_rows(tmp_path):
+    rng = random.Random(0)
+    ids = [f"person-{rng.getrandbits(64):016x}" + "x" * rng.randrange(100) for _ in range(600)]
+    with open_context(Settings(data_dir=tmp_path)) as context:
+        with context.database.write() as connection:
+            for each in ids:
+                speakers.lock_or_add(connection, each)
+                fingerprints.add_enrolled(connection, context.cipher, each, 0, [bytes(640)] * 3)
+            for each in ids[1:300]:
+                speakers.erase(connection, each)
+        erase(context, COMMAND_LINE, ids[0])
+        stored = b"".join(file.read_bytes() for file in tmp_path.iterdir())
+    assert [each for each in ids if each.encode() in stored] == ids[300:]
+
+
+def test_compacting_keeps_the_data(server, alice):
+    assert server.deployment.run("compact").returncode == 0
+    assert outcome(server.verify(alice, "alice-5")) == ("accept", None)
 
 
 def test_erasure_reaches_the_cache_of_another_process(tmp_path):
