@@ -18,7 +18,7 @@ MAX_SECONDS = 60
 MAX_CHANNELS = 8
 MIN_RATE, MAX_RATE = 8_000, 192_000
 AUDIO_SUFFIXES = frozenset(
-    ".wav .flac .ogg .opus .mp3 .m4a .mp4 .aac .webm .aif .aiff .sph .caf .amr .3gp".split()
+    [".wav", ".flac", ".ogg", ".opus", ".mp3", ".m4a", ".mp4", ".aac", ".webm", ".aif", ".aiff", ".sph", ".caf", ".amr", ".3gp"]
 )
 
 _OPEN_OPTIONS = {
@@ -30,7 +30,9 @@ _OPEN_OPTIONS = {
 }
 
 
-def decode(data: bytes, *, channel: int | None = None, max_seconds: Seconds = MAX_SECONDS) -> Samples:
+def decode(
+    data: bytes, *, channel: int | None = None, max_seconds: Seconds = MAX_SECONDS
+) -> Samples:
     """Decodes any common format to 16 kHz mono. `channel` counts from 0."""
     if len(data) > MAX_BYTES:
         raise SaysoError(

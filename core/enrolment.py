@@ -8,21 +8,16 @@ import numpy as np
 from core.acoustics import add_noise, reverberate, synthetic_room
 from core.enhancement import Dictionaries, nnsc
 from core.enhancement.nnsc_basic import learn_speech_dictionary
-from core.features import Speech
+from core.features import unenhanced
 from core.methods import AUTO
 from core.model_set import ModelSet
 from core.noises import NoiseLibrary, synthesise
 from core.recording import Memo, Recording
-from core.scoring import phrase
 from core.units import SAMPLE_RATE, Array, Arrays, Samples, unit_length
 from core.voiceprint import Recipe, Sources
 
 # The SNR of each noisy copy of the takes, and whether it is in a room.
 COPIES = ((0, False), (3, False), (8, True), (0, False), (6, False), (14, True))
-
-
-def unenhanced(recording: Recording) -> Speech:
-    return recording.once(unenhanced, lambda: Speech(recording.power[recording.scored]))
 
 
 class Enroller(Memo):
@@ -36,7 +31,7 @@ class Enroller(Memo):
         recipe = partial(Recipe, self._models.version)
         return {
             "summary": recipe(_summary),
-            "phrase": recipe(lambda sources: phrase.enrol(sources.in_band(sources.takes))),
+            "phrase": recipe(self._template),
             "dictionary": recipe(_dictionary),
             "encoder": recipe(self._anticipating_encoder),
             "ivector.nnsc": recipe(self._matched_ivector),
@@ -53,10 +48,18 @@ class Enroller(Memo):
         return Recipe(version, derive)
 
     def _plain(self, name: str, sources: Sources) -> Arrays:
-        return self._models.back_ends[name].enrol([*map(unenhanced, sources.in_band(sources.takes))])
+        return self._models.back_ends[name].enrol(
+            [*map(unenhanced, sources.in_band(sources.takes))]
+        )
+
+    def _template(self, sources: Sources) -> Arrays:
+        heard, count = self._with_copies(sources), len(sources.takes)
+        return self._models.aligner.enrol(heard[:count], heard[count:])
 
     def _anticipating_encoder(self, sources: Sources) -> Arrays:
-        return self._models.back_ends["encoder"].enrol([*map(unenhanced, self._with_copies(sources))])
+        return self._models.back_ends["encoder"].enrol(
+            [*map(unenhanced, self._with_copies(sources))]
+        )
 
     def _matched_ivector(self, sources: Sources) -> Arrays:
         """From speech enhanced as a probe will be, so that both carry the same distortion."""

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from scipy import fft
 
-from core.recording import Memo
+from core.recording import Memo, Recording
 from core.spectra import mel_filters
 from core.units import Array, Decibels, Hertz, Spectrogram, power_ratio
 
@@ -29,6 +29,10 @@ class Speech(Memo):
     def audible(self) -> Spectrogram:
         """The power spectra from which to make audio for listening."""
         return self._power
+
+
+def unenhanced(recording: Recording) -> Speech:
+    return recording.once(unenhanced, lambda: Speech(recording.power[recording.scored]))
 
 
 @cache

@@ -13,6 +13,7 @@ from core.scoring import BackEnd
 from core.scoring.encoder import EncoderBackEnd
 from core.scoring.gmm import GmmBackEnd
 from core.scoring.ivector import Extractor, IvectorBackEnd
+from core.scoring.phrase import Aligner
 from core.units import Arrays
 
 BUNDLED = Path(__file__).parent / "models"
@@ -54,6 +55,8 @@ class ModelSet:
         self.listener = Network(folder / "listener.onnx")
         self.encoder = Network(folder / "encoder.onnx")
         self.noises = read_arrays(folder / "noises.npz")
+        cohort = read_arrays(folder / "cohort.npz")
+        self.aligner = Aligner(self.encoder, cohort["frame_axes"])
         ivector = read_arrays(folder / "ivector.npz")
         self.back_ends: dict[str, BackEnd] = {
             "ivector": IvectorBackEnd(
@@ -61,7 +64,7 @@ class ModelSet:
             ),
             "gmm": GmmBackEnd(GMM_FEATURES, self._mixture("gmm.npz")),
             "gmm_mel": GmmBackEnd(GMM_MEL_FEATURES, self._mixture("gmm_mel.npz")),
-            "encoder": EncoderBackEnd(self.encoder, read_arrays(folder / "cohort.npz")["cohort"]),
+            "encoder": EncoderBackEnd(self.encoder, cohort["embeddings"]),
         }
 
     def _mixture(self, name: str) -> Mixture:

@@ -10,6 +10,7 @@ from core.acoustics import TELEPHONE_BAND, equalise, telephone_gains
 from core.inference import Network
 from core.network_input import BAND_CENTRES, CONTEXT_FRAMES, network_filters, network_input
 from core.spectra import FRAME, FRAME_RATE, FREQUENCIES, HOP, loud_level, power_of, stft, widen
+from core.speech_detection import Hearing, detect
 from core.units import TINY, Array, Decibels, Mask, Samples, Seconds, Spectrogram, decibels
 
 Value = TypeVar("Value")
@@ -17,7 +18,7 @@ Value = TypeVar("Value")
 _FEWEST_NOISE_FRAMES = 6
 _NARROWBAND_DROP: Decibels = -45.0
 _TELEPHONE_GAINS = telephone_gains(FREQUENCIES)
-_CLARITY_BANDS = (BAND_CENTRES > TELEPHONE_BAND[0]) & (BAND_CENTRES < TELEPHONE_BAND[1])
+_CLARITY_BANDS = (TELEPHONE_BAND[0] < BAND_CENTRES) & (TELEPHONE_BAND[1] > BAND_CENTRES)
 
 
 class Memo:
@@ -42,14 +43,6 @@ class Quality:
     clarity_db: Decibels  # the SNR averaged over mel bands, which rumble below speech leaves alone
 
 
-@dataclass(frozen=True)
-class Hearing:
-    """What the listener network makes of a recording."""
-
-    speech: Mask  # (frames,)
-    clean: Array  # log-mel energies without the noise, (frames, bands)
-
-
 class Recording(Memo):
     """Mono audio, scaled so that the power spectra of its loudest frames sum to one on average.
 
@@ -68,8 +61,7 @@ class Recording(Memo):
     @classmethod
     def heard_by(cls, listener: Network, samples: Samples) -> "Recording":
         def hear(recording: Recording) -> Hearing:
-            log_odds, clean = listener(network_input(recording.mel))
-            return Hearing(log_odds > 0, clean)
+            return detect(listener(network_input(recording.mel))[0], recording.mel)
 
         return cls(_tidied(samples), hear)
 
@@ -101,7 +93,7 @@ class Recording(Memo):
     @property
     def scored(self) -> Mask:
         """The frames that scorers see: all the speech, and none of the long pauses."""
-        return self.once("scored", lambda: widen(self.speech, CONTEXT_FRAMES))
+        return self.hearing.scored
 
     @property
     def spoken(self) -> Samples:
@@ -114,8 +106,9 @@ class Recording(Memo):
         """The pauses, wherever they are; with too few of those, the quietest frames."""
 
         def choose() -> Spectrogram:
-            if np.count_nonzero(~self.scored) >= _FEWEST_NOISE_FRAMES:
-                return self.power[~self.scored]
+            pauses = ~widen(self.speech, CONTEXT_FRAMES)
+            if np.count_nonzero(pauses) >= _FEWEST_NOISE_FRAMES:
+                return self.power[pauses]
             return self.power[np.argsort(self.power.sum(axis=1))[:_FEWEST_NOISE_FRAMES]]
 
         return self.once("noise_frames", choose)
@@ -136,7 +129,7 @@ class Recording(Memo):
         by_band = (heard @ network_filters()) / (self.noise @ network_filters())
         clarity = np.clip(decibels(np.maximum(by_band[_CLARITY_BANDS] - 1, 0)), -10, 40).mean()
         above = heard[FREQUENCIES > 4500].mean()
-        within = heard[(FREQUENCIES > 1000) & (FREQUENCIES < TELEPHONE_BAND[1])].mean()
+        within = heard[(FREQUENCIES > 1000) & (TELEPHONE_BAND[1] > FREQUENCIES)].mean()
         return Quality(
             speech_seconds=float(frames / FRAME_RATE),
             snr_db=round(float(np.clip(snr, -20, 60)), 1),

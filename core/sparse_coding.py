@@ -32,9 +32,7 @@ def _descend(gram: Array, linear: Array, state: Array, stiffness: float, steps: 
     return state
 
 
-def activations(
-    spectra: Array, atoms: Array, sparsity: Array | float, *, steps: int = 20
-) -> Array:
+def activations(spectra: Array, atoms: Array, sparsity: Array | float, *, steps: int = 20) -> Array:
     """H for fixed atoms (eq. 6), shape (frames, atoms). `sparsity` may differ by atom."""
     linear = spectra @ atoms.T - sparsity
     return np.maximum(_descend(atoms @ atoms.T, linear, np.zeros_like(linear), 0.5, steps), 0)

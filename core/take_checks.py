@@ -1,35 +1,52 @@
 """Refuses takes that would make a poor or unsafe voiceprint."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from dataclasses import dataclass
+from itertools import combinations, permutations
 
 import numpy as np
 
-from core.enrolment import unenhanced
 from core.errors import SaysoError
+from core.features import unenhanced
 from core.model_set import ModelSet
 from core.recording import Recording
 from core.replay import fingerprint, is_replay
-from core.scoring import phrase
 from core.scoring.calibration import Calibration
 from core.scoring.encoder import encode
 from core.units import Array, Decibels, Seconds
 
 LEAST_SPEECH: Seconds = 0.6
 LEAST_CLARITY: Decibels = 8.0
+# About as the passphrase detector weighs them. The last takes out what the voice alone explains.
+_WORD_WEIGHTS = {"alignment": 1.0, "alignment_worst": 0.5, "alignment_frames": -0.75}
 
 
-def likenesses(models: ModelSet, takes: Sequence[Recording]) -> tuple[Array, Array]:
-    """How alike each two takes are in voice and in phrase, as two square matrices."""
+@dataclass(frozen=True)
+class Split:
+    """The two groups of takes that are least alike."""
+
+    likeness: float  # the mean over all pairs with a take from each
+    odd_take: int  # one of the smaller group
+
+
+def weakest_splits(models: ModelSet, takes: Sequence[Recording]) -> tuple[Split, Split]:
+    """By voice, and by words."""
     if any(take.quality.narrowband for take in takes):
         takes = [take.narrowed for take in takes]
     embeddings = np.stack([encode(models.encoder, unenhanced(take)).embedding for take in takes])
-    phrases = np.ones((len(takes), len(takes)))
-    for one, other in combinations(range(len(takes)), 2):
-        shorter, longer = sorted((takes[one], takes[other]), key=lambda take: take.speech.sum())
-        alignment = phrase.measure(phrase.sounds(longer), shorter)["alignment"]
-        phrases[one, other] = phrases[other, one] = alignment
-    return embeddings @ embeddings.T, phrases
+    words = np.zeros((len(takes), len(takes)))
+    for one, other in permutations(range(len(takes)), 2):
+        measures = models.aligner.measure(models.aligner.spoken_sounds(takes[one]), takes[other])
+        words[one, other] = sum(weight * measures[name] for name, weight in _WORD_WEIGHTS.items())
+    return _weakest_split(embeddings @ embeddings.T), _weakest_split((words + words.T) / 2)
+
+
+def _weakest_split(likeness: Array) -> Split:
+    count = len(likeness)
+    sizes = range(1, count // 2 + 1)
+    groups = [group for size in sizes for group in combinations(range(count), size)]
+    across = [np.delete(likeness[list(group)], group, axis=1).mean() for group in groups]
+    return Split(float(min(across)), groups[int(np.argmin(across))][-1])
 
 
 def check_takes(
@@ -45,17 +62,17 @@ def check_takes(
                 f"{names[later]} is the same recording as {names[earlier]}. "
                 "Say the passphrase anew for each take.",
             )
-    voices, phrases = likenesses(models, takes)
-    if voices.min() < calibration.same_voice:
+    voices, phrases = weakest_splits(models, takes)
+    if voices.likeness < calibration.same_voice:
         raise SaysoError(
             "different_speakers",
-            f"{names[voices.sum(axis=1).argmin()]} sounds like another person than the other "
+            f"{names[voices.odd_take]} sounds like another person than the other "
             "takes. Record them all with one speaker.",
         )
-    if phrases.min() < calibration.same_phrase:
+    if phrases.likeness < calibration.same_phrase:
         raise SaysoError(
             "different_phrases",
-            f"{names[phrases.sum(axis=1).argmin()]} has other words than the other takes. "
+            f"{names[phrases.odd_take]} has other words than the other takes. "
             "Say the same passphrase, and nothing else, in each.",
         )
 

@@ -6,14 +6,12 @@ import numpy as np
 
 from core.enhancement import Dictionaries
 from core.enhancement.registry import ENHANCE, SPEAKER_DEPENDENT
-from core.enrolment import unenhanced
-from core.features import Speech
+from core.features import Speech, unenhanced
 from core.methods import Method
 from core.model_set import ModelSet
 from core.noises import NoiseLibrary
 from core.pretrained import PretrainedEncoder
 from core.recording import Memo, Recording
-from core.scoring import phrase
 from core.spectra import istft, stft
 from core.units import TINY, Arrays, Mask, Samples, Seconds
 from core.voiceprint import Voiceprint
@@ -55,7 +53,8 @@ class Trial(Memo):
         }
 
     def phrase(self) -> dict[str, float]:
-        return self.once("phrase", lambda: phrase.measure(self._part("phrase")["template"], self._probe))
+        template = self._part("phrase")["template"]
+        return self.once("phrase", partial(self._models.aligner.measure, template, self._probe))
 
     def scores(self, method: Method) -> dict[str, float]:
         """The scorer's one score; for `fusion`, those that it combines."""
@@ -63,11 +62,14 @@ class Trial(Memo):
             return {method.scorer: self._score(method)}
         scores = {
             "encoder": self._score(Method("none", "encoder")),
+            "alignment": self.phrase()["alignment"],
             "gmm": self._score(Method("none", "gmm")),
             "ivector": self._score(Method(method.enhancer, "ivector", method.noise)),
         }
         if self._pretrained:
-            heard = self._probe.once(self._pretrained, partial(self._pretrained.embed, self._probe.spoken))
+            heard = self._probe.once(
+                self._pretrained, partial(self._pretrained.embed, self._probe.spoken)
+            )
             scores["pretrained"] = float(heard @ self._part("pretrained")["embedding"])
         return scores
 

@@ -18,9 +18,7 @@ _TABLE_SNRS = power_ratio(np.arange(_LOWEST, _HIGHEST + 1)).astype(float)
 # The midpoints between table entries: a search among them finds the nearest entry.
 _STEPS = power_ratio(np.arange(_LOWEST, _HIGHEST) + 0.5)
 _ROOT_WINDOW = np.sqrt(WINDOW)
-_ONE, _OLD, _NEW, _KEPT, _LEAST = (
-    np.array(value, np.float32) for value in (1, 0.98, 0.02, 0.8, 1e-6)
-)
+_ONE, _OLD, _NEW, _KEPT = (np.array(value, np.float32) for value in (1, 0.98, 0.02, 0.8))
 
 
 def bias(prior: Array) -> Array:

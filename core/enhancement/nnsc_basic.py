@@ -20,11 +20,11 @@ def learn_speech_dictionary(takes: Sequence[Recording]) -> Array:
 
 
 def separated(
-    magnitudes: Spectrogram, speech: Array, noise: Array, *, steps: int
+    magnitudes: Spectrogram, speech: Array, noise: Array, sparsity: float
 ) -> tuple[Spectrogram, Spectrogram]:
     """The parts of the magnitudes that each dictionary explains (eqs. 5 and 6)."""
-    sparsity = np.repeat(np.float32([SPEECH_SPARSITY, 0]), [len(speech), len(noise)])
-    code = activations(magnitudes, np.vstack([speech, noise]), sparsity, steps=steps)
+    weights = np.repeat(np.array([sparsity, 0], np.float32), [len(speech), len(noise)])
+    code = activations(magnitudes, np.vstack([speech, noise]), weights)
     return code[:, : len(speech)] @ speech, code[:, len(speech) :] @ noise
 
 
@@ -36,5 +36,7 @@ def speech_gain(speech: Spectrogram, noise: Spectrogram) -> Spectrogram:
 
 def enhance(recording: Recording, frames: Mask, dictionaries: Dictionaries) -> Speech:
     magnitudes = np.sqrt(recording.power[frames])
-    speech, noise = separated(magnitudes, dictionaries.speech(), dictionaries.noise(), steps=20)
+    speech, noise = separated(
+        magnitudes, dictionaries.speech(), dictionaries.noise(), SPEECH_SPARSITY
+    )
     return Speech(np.square(magnitudes * speech_gain(speech, noise)))

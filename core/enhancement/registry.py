@@ -1,6 +1,15 @@
 """Every enhancer, by the name that callers use."""
 
-from core.enhancement import Dictionaries, Enhance, mmse, nnsc, nnsc_basic, ssub, subtraction, wiener
+from core.enhancement import (
+    Dictionaries,
+    Enhance,
+    mmse,
+    nnsc,
+    nnsc_basic,
+    ssub,
+    subtraction,
+    wiener,
+)
 from core.features import Speech
 from core.methods import Enhancer
 from core.recording import Recording

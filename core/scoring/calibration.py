@@ -107,6 +107,6 @@ class Calibration(_Data):
     encoder_signature: list[float] | None  # of the added encoder, if any
     pairs: dict[str, Detector]
     phrase: Detector
-    # Two takes of one enrolment that score below these are plainly not alike.
+    # Takes of one enrolment that are less alike than this are plainly of other people or words.
     same_voice: float
     same_phrase: float

@@ -40,7 +40,9 @@ class EncoderBackEnd:
     def score(self, enrolled: Arrays, probe: Speech) -> float:
         heard = probe.once(self, lambda: self._placed(encode(self._network, probe).embedding))
         cosine = enrolled["embedding"] @ heard["embedding"]
-        return float(sum((cosine - side["mean"]) / side["spread"] for side in (enrolled, heard)) / 2)
+        return float(
+            sum((cosine - side["mean"]) / side["spread"] for side in (enrolled, heard)) / 2
+        )
 
     def _placed(self, embedding: Array) -> Arrays:
         """The embedding, and how the nearest of the cohort score against it."""

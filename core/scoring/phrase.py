@@ -1,42 +1,60 @@
 """The passphrase check: does a probe follow the enrolment takes, sound by sound and in order?
 
-It knows no language. It aligns the listener's noise-free cepstra against a template of the takes.
+It knows no language. It aligns the encoder's frames, taken before they are pooled, against a
+template of the takes. Those frames hold the voice as well as the sound, so a close alignment is
+also evidence of the speaker.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from core.alignment import averaged, best_path
-from core.features import cosine_basis, deltas
-from core.network_input import BANDS
+from core.alignment import averaged, best_path, worth_in_any_order
+from core.features import unenhanced
+from core.inference import Network
 from core.recording import Recording
+from core.scoring.encoder import encode
 from core.units import Array, Arrays, unit_length
 
-CEPSTRA = 16
-MEASURES = ("alignment", "alignment_worst", "alignment_unordered")
+MEASURES = ("alignment", "alignment_worst", "alignment_any_order", "alignment_frames")
 
 
-def sounds(recording: Recording) -> Array:
-    """A unit vector for every second speech frame."""
+class Aligner:
+    def __init__(self, encoder: Network, axes: Array) -> None:
+        """`axes` whitens the encoder's frames, shape (channels, fewer)."""
+        self._encoder, self._axes = encoder, axes.astype(np.float32)
 
-    def compute() -> Array:
-        cepstra = recording.hearing.clean @ cosine_basis(BANDS, CEPSTRA)
-        frames = np.hstack([cepstra, 2 * deltas(cepstra)])[recording.speech]
-        return unit_length(frames[::2] - frames.mean(axis=0))
+    def sounds(self, recording: Recording) -> Array:
+        """A unit vector for every second scored frame, less the mean, which holds the channel."""
 
-    return recording.once(sounds, compute)
+        def compute() -> Array:
+            frames = encode(self._encoder, unenhanced(recording)).frames @ self._axes
+            return unit_length(frames - frames[_spoken(recording)].mean(axis=0))
+
+        return recording.once(self, compute)
+
+    def spoken_sounds(self, recording: Recording) -> Array:
+        spoken: Array = self.sounds(recording)[_spoken(recording)]
+        return spoken
+
+    def enrol(self, takes: Sequence[Recording], copies: Sequence[Recording]) -> Arrays:
+        """On the timing of the take of middle length."""
+        timing = sorted(map(self.spoken_sounds, takes), key=len)[len(takes) // 2]
+        timing = averaged(timing, [*map(self.sounds, takes)])
+        return {"template": averaged(timing, [*map(self.sounds, [*takes, *copies])])}
+
+    def measure(self, template: Array, probe: Recording) -> dict[str, float]:
+        """The best path's worth; its worst quarter; with order ignored; frame by frame."""
+        similarity = template @ self.sounds(probe).T
+        path, worth = best_path(similarity)
+        matched = similarity[np.arange(len(template)), path]
+        quarter = len(template) // 4 + 1
+        worst = np.convolve(matched, np.ones(quarter) / quarter, "valid").min()
+        values = (worth, worst, worth_in_any_order(similarity), similarity.max(axis=1).mean())
+        return dict(zip(MEASURES, map(float, values), strict=True))
 
 
-def enrol(takes: Sequence[Recording]) -> Arrays:
-    return {"template": averaged([sounds(take) for take in takes])}
-
-
-def measure(template: Array, probe: Recording) -> dict[str, float]:
-    """Mean similarity along the best path; along its worst quarter; and with order ignored."""
-    similarity = template @ sounds(probe).T
-    matched = similarity[np.arange(len(template)), best_path(similarity)]
-    quarter = len(template) // 4 + 1
-    worst = np.convolve(matched, np.ones(quarter) / quarter, "valid").min()
-    values = (matched.mean(), worst, similarity.max(axis=1).mean())
-    return dict(zip(MEASURES, map(float, values), strict=True))
+def _spoken(recording: Recording) -> Array:
+    """Which of the encoder's frames, each of which spans two, hold likely speech."""
+    speech = recording.speech[recording.scored]
+    return np.logical_or.reduceat(speech, np.arange(0, len(speech), 2))

@@ -1,6 +1,7 @@
 """Trains the models that are not networks: mixtures, the i-vector extractor and the cohort."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from core.units import TINY, Array, Arrays, Samples, unit_length
 
 RANK = 400
 ROUNDS = 4
+FRAME_AXES = 160
 PIECE_FRAMES = 160  # about as much speech as a passphrase
 MIXTURE_FRAMES = 250_000  # more add time, and no accuracy
 MIXTURES: dict[str, tuple[FrontEnd, int]] = {
@@ -53,7 +55,9 @@ def train_statistical(
         frames = rng.permutation(np.vstack(segments[name]))[:MIXTURE_FRAMES]
         mixtures[name] = train_mixture(frames, components, rng)
         advance()
-    variability = train_variability(mixtures["ivector"], segments["ivector"], RANK, rng, rounds=ROUNDS, advance=advance)
+    variability = train_variability(
+        mixtures["ivector"], segments["ivector"], RANK, rng, rounds=ROUNDS, advance=advance
+    )
     models = {name: mixture.arrays() for name, mixture in mixtures.items()}
     models["ivector"]["variability"] = variability.astype(np.float16)
     return models
@@ -64,11 +68,16 @@ def train_noises(corpus: Path) -> Arrays:
     return {name: learn_noise_dictionary(samples) for name, samples in noises.items()}
 
 
-def make_cohort(corpus: Path, encoder: Network, speakers: Iterable[Recording], rng: Generator) -> Array:
-    """One embedding a speaker, most of them degraded, so that any probe finds others like it."""
+def make_cohort(
+    corpus: Path, encoder: Network, speakers: Iterable[Recording], rng: Generator
+) -> Arrays:
+    """An embedding for each speaker, and the axes that whiten the encoder's frames.
+
+    Most speakers are degraded, so that any probe finds others like it.
+    """
     noises = list(read_folder(corpus / "noise" / "train").values())
     rooms = list(read_folder(corpus / "rooms" / "train").values())
-    cohort = []
+    embeddings, frames = [], []
     for recording in speakers:
         samples = recording.samples
         if rng.random() < 0.3:
@@ -77,6 +86,11 @@ def make_cohort(corpus: Path, encoder: Network, speakers: Iterable[Recording], r
             samples = add_noise(samples, noises[rng.integers(len(noises))], rng.uniform(0, 15), rng)
         heard = recording.degraded(samples)
         heard = heard.narrowed if rng.random() < 0.1 else heard
-        if embeddings := [encode(encoder, piece).embedding for piece in pieces(heard)][:2]:
-            cohort.append(unit_length(np.mean(embeddings, axis=0)))
-    return np.stack(cohort).astype(np.float16)
+        if encodings := [encode(encoder, piece) for piece in islice(pieces(heard), 2)]:
+            embeddings.append(unit_length(np.mean([each.embedding for each in encodings], axis=0)))
+            frames.append((encodings[0].frames - encodings[0].frames.mean(axis=0))[::3])
+    variances, axes = np.linalg.eigh(np.cov(np.vstack(frames).T))
+    return {
+        "embeddings": np.stack(embeddings).astype(np.float16),
+        "frame_axes": (axes[:, -FRAME_AXES:] / np.sqrt(variances[-FRAME_AXES:])).astype(np.float16),
+    }

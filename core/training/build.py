@@ -106,7 +106,7 @@ class Builder:
         ]
         encoder = Network(self._folder / "encoder.onnx")
         recordings = self._recordings("Making the cohort", few)
-        _save(path, {"cohort": back_ends.make_cohort(self._corpus, encoder, recordings, self._rng())})
+        _save(path, back_ends.make_cohort(self._corpus, encoder, recordings, self._rng()))
 
     def _calibration(self, path: Path) -> None:
         corpus = load_corpus(self._corpus / "phrases.csv", split="dev", tuning=True)

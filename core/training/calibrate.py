@@ -13,7 +13,7 @@ from core.methods import Method
 from core.pipeline import Pipeline
 from core.scoring import phrase
 from core.scoring.calibration import Calibration, Detector, LabelledEvidence
-from core.take_checks import likenesses
+from core.take_checks import weakest_splits
 from core.training.fitting import Sample, fit_detector
 from core.training.observing import Observation, conditions_for, observe
 from core.trial import LEAST_SPEECH
@@ -22,7 +22,7 @@ LEAST_SPEAKERS = 10
 LEAST_GENUINE = 100
 LEAST_IMPOSTORS = 3000  # with no error among them, the 95% bound is the default rate of 0.1%
 LEAST_WRONG_PHRASES = 300
-_PLAINLY = 0.9  # of the least likeness between one speaker's true takes
+_PLAINLY = 0.8  # standard deviations below the least alike of true enrolments
 
 
 def calibrate_on_corpus(
@@ -40,9 +40,7 @@ def fit(pipeline: Pipeline, corpus: Corpus, observations: Sequence[Observation])
     speakers = len({each.speaker for each in scored})
     _require_evidence(speakers, genuine, len(scored) - genuine, "The corpus's audible speech gives")
     pairs = {
-        method.pair: fit_detector(
-            _sample(scored, method), list(scored[0].scores[method])
-        )
+        method.pair: fit_detector(_sample(scored, method), list(scored[0].scores[method]))
         for method in scored[0].scores
     }
     same_voice, same_phrase = _least_likenesses(pipeline, corpus)
@@ -56,13 +54,16 @@ def fit(pipeline: Pipeline, corpus: Corpus, observations: Sequence[Observation])
 
 
 def calibrate_on_attempts(
-    models: Path | None, encoder: str | None, attempts: Sequence[LabelledEvidence]
+    models: Path | None,
+    encoder: str | None,
+    attempts: Sequence[LabelledEvidence],
+    in_force: str | None = None,
 ) -> str:
     """Refits each method that has enough attempts. Circumstances that they lack keep their terms."""
-    shipped = shipped_calibration(Pipeline(models, encoder=encoder))
-    if shipped is None:
+    start = in_force or shipped_calibration(Pipeline(models, encoder=encoder))
+    if start is None:
         raise SaysoError("too_little_evidence", "This encoder is new: calibrate it on a corpus.")
-    calibration = Calibration.model_validate_json(shipped)
+    calibration = Calibration.model_validate_json(start)
     by_pair: dict[str, list[LabelledEvidence]] = defaultdict(list)
     for attempt in attempts:
         if attempt.evidence:
@@ -76,7 +77,9 @@ def calibrate_on_attempts(
         if _enough(*counts):
             method = labelled[0].method
             prior = calibration.pairs[method.pair]
-            trials = [(each.genuine, each.speaker, each.claimed, each.evidence) for each in labelled]
+            trials = [
+                (each.genuine, each.speaker, each.claimed, each.evidence) for each in labelled
+            ]
             names = list(prior.fusion.weights) if prior.fusion else [method.scorer]
             refitted[method.pair] = fit_detector(Sample.of(trials), names, prior)
     return calibration.model_copy(update={"pairs": calibration.pairs | refitted}).model_dump_json()
@@ -111,9 +114,11 @@ def _least_likenesses(pipeline: Pipeline, corpus: Corpus) -> tuple[float, float]
     least = []
     for enrolment in corpus.enrolments:
         takes = [pipeline.listen(take.load()) for take in enrolment.takes]
-        if all(take.narrowed.quality.speech_seconds >= LEAST_SPEECH for take in takes):
-            least.append([matrix.min() for matrix in likenesses(pipeline.models, takes)])
-    voice, words = _PLAINLY * np.quantile(least, 0.01, axis=0)
+        if len(takes) > 1 and all(
+            take.narrowed.quality.speech_seconds >= LEAST_SPEECH for take in takes
+        ):
+            least.append([split.likeness for split in weakest_splits(pipeline.models, takes)])
+    voice, words = np.quantile(least, 0.01, axis=0) - _PLAINLY * np.std(least, axis=0)
     return float(voice), float(words)
 
 

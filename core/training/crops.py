@@ -130,7 +130,7 @@ class CropSource:
         agreement = np.clip(rng.standard_normal(wet.shape, np.float32) * _CROSS_SPREAD, -1.9, 1.9)
         line = np.where(sometimes(0.07), telephone_gains(BAND_CENTRES), np.float32(1))
         cut_off = rng.choice([3800, 3800, 5200, 6800], (count, 1, 1))
-        line = line * ~(sometimes(0.08) & (BAND_CENTRES > cut_off))
+        line = line * ~(sometimes(0.08) & (cut_off < BAND_CENTRES))
         return Crops(
             heard=(wet + noise + np.sqrt(wet * noise) * agreement) * line,
             clean=dry * line,
@@ -143,7 +143,9 @@ class CropSource:
         steps = np.arange(frames)
 
         def stretch(source: Array) -> Array:
-            picked: Array = source[rng.integers(len(source) - frames) + steps[:: rng.choice([1, -1])]]
+            picked: Array = source[
+                rng.integers(len(source) - frames) + steps[:: rng.choice([1, -1])]
+            ]
             return picked / (picked.mean() + TINY)
 
         def one() -> Array:

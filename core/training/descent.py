@@ -55,7 +55,9 @@ class SpeakerTask(Task):
         cosines = functional.normalize(embedding.float()) @ functional.normalize(self.centres).T
         voice = torch.as_tensor(crops.voice, device=DEVICE)[:, None]
         margin = torch.full(voice.shape, -0.2 * min(1.0, 5 * progress), device=DEVICE)
-        return functional.cross_entropy(30 * cosines.float().scatter_add(1, voice, margin), voice[:, 0])
+        return functional.cross_entropy(
+            30 * cosines.float().scatter_add(1, voice, margin), voice[:, 0]
+        )
 
 
 class ListeningTask(Task):

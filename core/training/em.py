@@ -54,7 +54,9 @@ def train_variability(
     """T in units of standard deviations, shape (components, features, rank), by Kenny's EM."""
     statistics = [background.statistics(frames) for frames in segments]
     counts = np.stack([count for count, _ in statistics]).round(6)
-    offsets = np.stack([(offset / np.sqrt(background.variances)).ravel() for _, offset in statistics])
+    offsets = np.stack(
+        [(offset / np.sqrt(background.variances)).ravel() for _, offset in statistics]
+    )
     components, features = background.means.shape
     # Starting from the principal directions of the statistics saves most of the rounds.
     shifts = offsets / np.repeat(counts + 4, features, axis=1)
@@ -80,7 +82,9 @@ def train_variability(
         targets = (offsets.T @ ivectors).reshape(components, features, rank)
         variability = targets @ np.linalg.inv(weighted.reshape(components, rank, rank))
         # The minimum-divergence step: rescale so that the prior stays a standard normal.
-        variability = variability @ np.linalg.cholesky(second_moment.reshape(rank, rank) / len(counts))
+        variability = variability @ np.linalg.cholesky(
+            second_moment.reshape(rank, rank) / len(counts)
+        )
         advance()
     # A rotation changes no cosine. This one makes the usual precision matrix diagonal.
     weighted_rows = (variability * np.sqrt(background.weights)[:, None, None]).reshape(-1, rank)

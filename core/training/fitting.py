@@ -98,7 +98,9 @@ def _fit_tail(sample: Sample, scores: Array, prior: Tail | None) -> Tail:
     centre, log_spread = first * scaled.mean(), np.zeros_like(first)
     if prior is not None:
         centre, log_spread = np.array(prior.centre) / unit, prior.log_spread - first * np.log(unit)
-    centre = _regress(terms, lambda at: _pinball(scaled - at, _CENTRE_QUANTILE), centre, _TAIL_RIDGE)
+    centre = _regress(
+        terms, lambda at: _pinball(scaled - at, _CENTRE_QUANTILE), centre, _TAIL_RIDGE
+    )
     excess = scaled - terms @ centre
 
     def edge_loss(at: Array) -> tuple[Array, Array]:
