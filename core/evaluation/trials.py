@@ -70,7 +70,8 @@ class Evaluator:
                     trial = self._engine.trial(probe, voiceprint) if voiceprint else None
                     labels.append((kind, take.speaker, enrolment.takes[0].speaker, take.group))
                     for method, rows in results.items():
-                        rows.append(self._row(method, trial and self._engine.decide(trial, method)))
+                        outcome = self._engine.decide(trial, method) if trial else None
+                        rows.append(self._row(method, outcome))
             advance()
         kinds, speakers, claimed, groups = np.array(labels, str).reshape(-1, 4).T
         scored = {}
