@@ -1,0 +1,57 @@
+// Records the microphone as it is: the browser's own clean-up would hide the noise from Sayso.
+
+const UNPROCESSED = {
+  echoCancellation: false,
+  noiseSuppression: false,
+  autoGainControl: false,
+  channelCount: 1,
+};
+const FAULTS = {
+  NotAllowedError: "The browser may not use the microphone. Allow it in the address bar, or choose a file.",
+  NotFoundError: "No microphone was found. Plug one in, or choose a file.",
+  NotReadableError: "The microphone could not be opened. Close what else is using it, or choose a file.",
+};
+
+/** Calls `onblock(peak, seconds)` as sound arrives. Gives a function that stops and gives a WAV. */
+export async function record(onblock) {
+  if (!isSecureContext) {
+    throw new Error("Browsers allow the microphone only on HTTPS or localhost. Choose a file instead.");
+  }
+  const stream = await navigator.mediaDevices.getUserMedia({ audio: UNPROCESSED }).catch((error) => {
+    throw new Error(FAULTS[error.name] ?? `The microphone failed: ${error.message}`);
+  });
+  const context = new AudioContext();
+  const release = () => {
+    stream.getTracks().forEach((track) => track.stop());
+    context.close();
+  };
+  await context.audioWorklet.addModule(new URL("capture.js", import.meta.url)).catch((error) => {
+    release();
+    throw error;
+  });
+  const capture = new AudioWorkletNode(context, "capture", {
+    numberOfOutputs: 0,
+    channelCount: 1,
+    channelCountMode: "explicit",
+  });
+  const blocks = [];
+  capture.port.onmessage = ({ data }) => {
+    blocks.push(Int16Array.from(data, (sample) => 32767 * Math.max(-1, Math.min(sample, 1))));
+    onblock(Math.max(...data.map(Math.abs)), (blocks.length * data.length) / context.sampleRate);
+  };
+  context.createMediaStreamSource(stream).connect(capture);
+  return () => {
+    capture.port.onmessage = null;
+    release();
+    return wav(blocks, context.sampleRate);
+  };
+}
+
+function wav(blocks, rate) {
+  const bytes = blocks.reduce((sum, block) => sum + block.byteLength, 0);
+  const long = (...values) => Uint32Array.from(values);
+  const short = (...values) => Uint16Array.from(values);
+  const format = [long(16), short(1, 1), long(rate, 2 * rate), short(2, 16)]; // mono 16-bit PCM
+  const parts = ["RIFF", long(36 + bytes), "WAVEfmt ", ...format, "data", long(bytes), ...blocks];
+  return new File(parts, "microphone.wav", { type: "audio/wav" });
+}

@@ -1,0 +1,76 @@
+import { call, get, path } from "../api.js";
+import { Status, badge, button, card, download, field, fill, h, heading, select } from "../dom.js";
+import * as format from "../format.js";
+import { stricterCosts } from "../rates.js";
+import { Listing, Panel } from "../tables.js";
+
+export const reports = (id) => (id ? oneReport(id) : allReports());
+
+function allReports() {
+  const best = ({ summary }) => {
+    const [first] = summary.filter((each) => each.mean_eer != null).sort((a, b) => a.mean_eer - b.mean_eer);
+    return first ? [format.percent(first.mean_eer), " ", h("small", format.method(first))] : "–";
+  };
+  const listing = new Listing(
+    "admin/reports",
+    {
+      Report: ({ id, name, bundled }) => [
+        h("a", { href: path`#admin/reports/${id}` }, format.name(name)),
+        bundled && [" ", badge("bundled")],
+      ],
+      Made: (report) => format.moment(report.created_at),
+      Speakers: (report) => report.speakers,
+      Conditions: (report) => report.conditions.length,
+      "Lowest mean EER": best,
+      Actions: ({ id, name, bundled }) =>
+        !bundled && listing.action("Delete", name, () => call("DELETE", path`admin/reports/${id}`), "It cannot be brought back."),
+    },
+    ["There is no report yet. ", h("a", { href: "#admin/evaluations" }, "Run an evaluation"), "."],
+  );
+  return [
+    heading("Reports", "Error rates by method, noise and SNR. A bundled one came with the models, and was not measured here."),
+    card(null, listing.element),
+  ];
+}
+
+function oneReport(id) {
+  const target = path`admin/reports/${id}`;
+  const status = new Status();
+  const save = (kind) =>
+    status.run("Downloading", async () => {
+      const content = await get(target, { format: kind });
+      download(content instanceof Blob ? content : new Blob([JSON.stringify(content)]), `report-${id}.${kind}`);
+    });
+  const panel = new Panel();
+  panel.show(async () => {
+    const [report, page] = await Promise.all([get(target), get(target, { format: "html" })]);
+    return [
+      h("div.actions", ["html", "csv", "json"].map((kind) => button(`Save ${kind.toUpperCase()}`, () => save(kind), "small"))),
+      status.element,
+      costs(report.summary.filter((each) => each.stricter.length)),
+      framed(await page.text()),
+    ];
+  });
+  return [heading("Report", h("a", { href: "#admin/reports" }, "← All reports")), panel.element];
+}
+
+function costs(methods) {
+  if (!methods.length) return null;
+  const shown = h("div.stack");
+  const choice = select("method", methods.map((each, index) => [index, format.method(each)]));
+  choice.onchange = () => fill(shown, stricterCosts(methods[choice.value].stricter));
+  choice.onchange();
+  return card("What a stricter threshold would cost", h("div.fields", field("Method", choice)), shown);
+}
+
+/** The service's own page, in a frame that runs no script and grows with what it holds. */
+function framed(page) {
+  const source = new URL("../frame.html", import.meta.url);
+  const frame = h("iframe.report", { title: "Tables and plots", sandbox: "allow-same-origin", src: source });
+  frame.onload = () => {
+    const root = frame.contentDocument.documentElement;
+    root.innerHTML = page;
+    new ResizeObserver(() => (frame.style.height = `${root.offsetHeight + 4}px`)).observe(root);
+  };
+  return frame;
+}
