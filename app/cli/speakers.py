@@ -1,0 +1,96 @@
+"""`sayso speakers`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli.client import DEFAULT_URL, AsJson, Client, Columns, Json, Key, Url
+from app.cli.terminal import add_group, local_time
+from app.cli.voice import SpeakerId
+
+commands = typer.Typer()
+speakers = add_group(commands, "speakers", "List, unlock, export and erase speakers.")
+
+
+def _state(speaker: Json) -> str:
+    lock = speaker["lock"]
+    return "locked" if lock["locked"] else f"open, {lock['failures']} failed"
+
+
+COLUMNS: Columns = {
+    "Speaker": lambda speaker: speaker["speaker_id"],
+    "Passphrases": lambda speaker: ", ".join(each["phrase_id"] for each in speaker["phrases"]),
+    "Enrolled": lambda speaker: local_time(speaker["created_at"]),
+    "Last used": lambda speaker: local_time(speaker["last_used_at"]),
+    "State": _state,
+}
+
+
+@speakers.command("list")
+def list_speakers(
+    prefix: Annotated[str | None, typer.Option(help="Only ids that start so.")] = None,
+    url: Url = DEFAULT_URL,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the enrolled speakers (the default)."""
+    client = Client(url, key, as_json)
+    client.show_all(list(client.every("speakers", prefix=prefix)), COLUMNS, "No speakers.")
+
+
+@speakers.command()
+def show(
+    speaker: SpeakerId, url: Url = DEFAULT_URL, key: Key = None, as_json: AsJson = False
+) -> None:
+    """Show one speaker's passphrases and lock."""
+    client = Client(url, key, as_json)
+    found = client.call("GET", "speakers", speaker)
+    phrases = (
+        f"  {each['phrase_id']}: {len(each['takes'])} takes, {local_time(each['enrolled_at'])}, "
+        + ("with consent" if each["consent_at"] else "no consent recorded")
+        for each in found["phrases"]
+    )
+    client.show(found, f"{found['speaker_id']}: {_state(found)}", *phrases)
+
+
+@speakers.command()
+def unlock(
+    speaker: SpeakerId, url: Url = DEFAULT_URL, key: Key = None, as_json: AsJson = False
+) -> None:
+    """Lift a lockout, and forget the failures."""
+    client = Client(url, key, as_json)
+    client.send("DELETE", "speakers", speaker, "lock")
+    client.show({"unlocked": speaker}, f"Unlocked {speaker}.")
+
+
+@speakers.command()
+def export(
+    speaker: SpeakerId,
+    file: Annotated[Path, typer.Argument(help="A new zip file.")],
+    url: Url = DEFAULT_URL,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """Save all that is held on a person, not encrypted."""
+    client = Client(url, key, as_json)
+    client.save(client.send("GET", "speakers", speaker, "export"), file)
+
+
+@speakers.command()
+def delete(
+    speaker: SpeakerId,
+    phrase: Annotated[str | None, typer.Option(help="Only this passphrase.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    url: Url = DEFAULT_URL,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """Erase a speaker, or one of their passphrases, for good."""
+    client = Client(url, key, as_json)
+    what = speaker if phrase is None else f"the passphrase {phrase} of {speaker}"
+    if not yes and not (sys.stdin.isatty() and typer.confirm(f"Erase {what}?", err=True)):
+        client.fail("not_confirmed", "Nothing was erased. Add --yes to erase without a question.")
+    client.send("DELETE", "speakers", speaker, *([] if phrase is None else ["phrases", phrase]))
+    client.show({"erased": speaker, "phrase_id": phrase}, f"Erased {what}.")

@@ -1,0 +1,81 @@
+"""`sayso enroll` and `sayso verify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli.client import DEFAULT_URL, AsJson, Client, Exit, Json, Key, Url, given
+from core.methods import Enhancer, Scorer
+
+commands = typer.Typer()
+
+EXITS = {"accept": Exit.DONE, "reject": Exit.REJECTED, "inconclusive": Exit.INCONCLUSIVE}
+
+SpeakerId = Annotated[str, typer.Argument(metavar="SPEAKER", help="The speaker's id.")]
+PhraseId = Annotated[str, typer.Option("--phrase", help="The passphrase's name, not its words.")]
+Channel = Annotated[int | None, typer.Option(help="The speaker's channel of a call, from 0.")]
+
+
+def _heard(quality: Json) -> str:
+    return f"{quality['speech_seconds']:.1f} s of speech, SNR {quality['snr_db']:.0f} dB"
+
+
+@commands.command()
+def enroll(
+    speaker: SpeakerId,
+    files: Annotated[list[Path], typer.Argument(help="Three to ten takes of the passphrase.")],
+    phrase: PhraseId = "default",
+    replace: Annotated[bool, typer.Option("--replace", help="Replace an enrolment.")] = False,
+    consent: Annotated[str | None, typer.Option(help="Their consent, stored as text.")] = None,
+    channel: Channel = None,
+    url: Url = DEFAULT_URL,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """Enrol a speaker with a running service."""
+    client = Client(url, key, as_json)
+    fields = given(
+        speaker_id=speaker, phrase_id=phrase, replace=replace, consent=consent, channel=channel
+    )
+    takes = [client.upload("files", file) for file in files]
+    made = client.call("POST", "enroll", data=fields, files=takes)
+    client.show(
+        made,
+        f"Enrolled {made['speaker_id']}, passphrase {made['phrase_id']}.",
+        *(f"  Take {number}: {_heard(take)}" for number, take in enumerate(made["takes"], 1)),
+    )
+
+
+@commands.command()
+def verify(
+    speaker: SpeakerId,
+    file: Annotated[Path, typer.Argument(help="One try at the passphrase.")],
+    phrase: PhraseId = "default",
+    enhancer: Annotated[Enhancer | None, typer.Option(help="By default, the service's.")] = None,
+    scorer: Annotated[Scorer | None, typer.Option(help="By default, the service's.")] = None,
+    noise: Annotated[str, typer.Option(help="A noise dictionary's name.")] = "auto",
+    reference: Annotated[str | None, typer.Option(help="Your own id for the attempt.")] = None,
+    channel: Channel = None,
+    url: Url = DEFAULT_URL,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """Verify one recording with a running service.
+
+    Exits with 0 if accepted, 1 if rejected, 2 if the request is at fault, 3 if inconclusive,
+    4 if the speaker is locked out, and 5 if the service is unavailable.
+    """
+    client = Client(url, key, as_json)
+    method = given(enhancer=enhancer, scorer=scorer, noise=noise)
+    fields = given(speaker_id=speaker, phrase_id=phrase, reference=reference, channel=channel)
+    reply = client.call("POST", "verify", data=fields | method, files=[client.upload("file", file)])
+    lines = [": ".join(filter(None, [reply["decision"], reply["reason"]]))]
+    if reply["score"] is not None:
+        against = f"{reply['score']:.2f}, threshold {reply['threshold']:.2f}"
+        lines.append(f"  Score {against} ({reply['enhancer']} + {reply['scorer']})")
+    lines.append(f"  Heard {_heard(reply['quality'])}")
+    if reply["reason"] and reply["attempts_remaining"] is not None:
+        lines.append(f"  Tries left: {reply['attempts_remaining']}")
+    client.show(reply, *lines)
+    raise typer.Exit(EXITS[reply["decision"]])
