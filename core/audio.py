@@ -17,9 +17,8 @@ MAX_BYTES = 32 * 1024 * 1024
 MAX_SECONDS = 60
 MAX_CHANNELS = 8
 MIN_RATE, MAX_RATE = 8_000, 192_000
-AUDIO_SUFFIXES = frozenset(
-    [".wav", ".flac", ".ogg", ".opus", ".mp3", ".m4a", ".mp4", ".aac", ".webm", ".aif", ".aiff", ".sph", ".caf", ".amr", ".3gp"]
-)
+_SUFFIXES = ".wav .flac .ogg .opus .mp3 .m4a .mp4 .aac .webm .aif .aiff .sph .caf .amr .3gp"
+AUDIO_SUFFIXES = frozenset(_SUFFIXES.split())
 
 _OPEN_OPTIONS = {
     # Playlist formats and protocols would let an upload name another file or a URL.

@@ -16,7 +16,7 @@ LEAST_CLARITY: Decibels = -9.0
 WRONG_PHRASE_RATE = 0.01
 # More speech than this could hold several people's tries, or the phrase among other words.
 MOST_SPEECH_RATIO = 2.5
-_PLAUSIBLE_VOICE_RATE = 0.02
+_PLAUSIBLE_VOICE_RATE = 0.1
 _UNENHANCED_ENCODER = Method("none", "encoder")
 
 

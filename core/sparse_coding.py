@@ -1,4 +1,4 @@
-"""Non-negative sparse coding: minimise ½‖X - HD‖² + Σ α·H over H ≥ 0 (Thomsen et al., eq. 3).
+"""Non-negative sparse coding: minimise ½‖X - HD‖² + Σ λ·H over H ≥ 0 (Thomsen et al., eq. 3).
 
 X holds a magnitude spectrum in each row, and D an atom of unit length in each row. With either
 factor fixed the problem is convex, so ADMM on the Gram matrix reaches the optimum that the paper's

@@ -69,7 +69,7 @@ class Voiceprint:
         return self._parts[key]
 
     def prepare(self, *, narrow: bool = False) -> dict[str, Arrays]:
-        """The parts that the default method needs, by key, derived from one reading of the takes."""
+        """The parts that the default method needs, by key, from one reading of the takes."""
         sources = Sources(self, self._takes, narrow)
         return {
             recipe.key(name, narrow): sources.part(name)

@@ -28,12 +28,12 @@ def bias(prior: Array) -> Array:
 
 
 def magnitude_gain(prior: Array, posterior: float) -> Array:
-    """M(ν) / (√ζ·M(ν-1)), where M(p) = ∫ aᵖ·exp(-a² - a·√(ν(ν+1)/ξ))·I₀(2a√ζ) da."""
+    """M(s) / (√ζ·M(s-1)) for shape s; M(p) = ∫ aᵖ·exp(-a² - a·√(s(s+1)/ξ))·I₀(2a√ζ) da."""
     root = np.sqrt(posterior)
     slope = 2 * root - np.sqrt(SHAPE * (SHAPE + 1) / prior)[:, None]
     start = np.maximum(slope / 2 - 6, 0)
     end = np.where(slope < -4, 25 / np.maximum(-slope, 4), slope / 2 + 7)
-    # Integrating over u = a^ν removes the pole at zero.
+    # Integrating over u = a^s removes the pole at zero.
     a = (start**SHAPE + (end**SHAPE - start**SHAPE) * (np.arange(96) + 0.5) / 96) ** (1 / SHAPE)
     exponent = a * (slope - a)
     density = np.exp(exponent - exponent.max(axis=1, keepdims=True)) * special.i0e(2 * a * root)
@@ -71,8 +71,7 @@ def gains(power: Spectrogram, noise: Array) -> Array:
         prior = _STEPS.searchsorted(carried / noise - _NEW)
         gain = squared_gain[prior, _STEPS.searchsorted(frame / noise)]
         previous = np.multiply(gain, frame, out=estimate)
-    gain = np.sqrt(clean / power)
-    return gain
+    return np.asarray(np.sqrt(clean / power))
 
 
 def enhance(recording: Recording, frames: Mask, _: Dictionaries) -> Speech:

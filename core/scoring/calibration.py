@@ -1,4 +1,4 @@
-"""Turns evidence into a score and a threshold. A calibration is data; training/fitting.py makes it."""
+"""Turns evidence into a score and a threshold. A calibration is data, from training/fitting.py."""
 
 import math
 from collections.abc import Mapping
@@ -68,7 +68,7 @@ class Fusion(_Data):
 
 
 class Tail(_Data):
-    """Where the highest wrong scores lie: at centre + spread × margin, for each rate."""
+    """Where the highest wrong scores lie: at centre + spread·margin, for each rate."""
 
     centre: list[float]
     log_spread: list[float]

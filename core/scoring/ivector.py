@@ -16,7 +16,7 @@ class Extractor:
     """The posterior mean of w in "means = background means + T·w", for a standard normal w."""
 
     def __init__(self, background: Mixture, variability: Array) -> None:
-        """`variability` is T in units of standard deviations, shape (components, features, rank)."""
+        """`variability` is T in standard deviations, shape (components, features, rank)."""
         self._background = background
         self._deviations = np.sqrt(background.variances)
         self._variability = variability.reshape(-1, variability.shape[2]).astype(np.float32)

@@ -59,7 +59,7 @@ def calibrate_on_attempts(
     attempts: Sequence[LabelledEvidence],
     in_force: str | None = None,
 ) -> str:
-    """Refits each method that has enough attempts. Circumstances that they lack keep their terms."""
+    """Refits each method that has enough attempts. What they do not cover stays as it was."""
     start = in_force or shipped_calibration(Pipeline(models, encoder=encoder))
     if start is None:
         raise SaysoError("too_little_evidence", "This encoder is new: calibrate it on a corpus.")

@@ -1,4 +1,4 @@
-"""Gathers every method's evidence on a corpus, heard in all the circumstances that thresholds cover."""
+"""Gathers every method's evidence on a corpus, in all the circumstances that thresholds cover."""
 
 import zlib
 from collections.abc import Callable, Iterator, Sequence

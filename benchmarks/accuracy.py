@@ -1,0 +1,177 @@
+"""Error rates on a corpus's test split, beside the peer's on the same trials, as Markdown.
+
+python -m benchmarks.accuracy CORPUS standard --peer campplus.onnx --cache FOLDER
+"""
+
+import argparse
+import hashlib
+import pickle
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from rich.progress import track
+
+from benchmarks.papers import sampled
+from benchmarks.peer import Peer
+from core.engine import Engine
+from core.evaluation.conditions import STANDARD_GRID, Condition
+from core.evaluation.corpus import Corpus
+from core.evaluation.manifest import load_corpus
+from core.evaluation.metrics import equal_error_rate
+from core.evaluation.protocol import Protocol
+from core.evaluation.reporting import write_bundled_report
+from core.evaluation.trials import Evaluator, Trials
+from core.methods import ENHANCERS, SCORERS, Method
+from core.units import Array, Samples, unit_length
+
+Value = TypeVar("Value")
+Scored = Mapping[Condition, Mapping[Method, Trials]]
+
+UNSEEN = ("cafe", "city", "vacuum", "music")
+GRIDS = {
+    "standard": STANDARD_GRID,
+    "unseen": tuple(Condition(noise, snr) for noise in UNSEEN for snr in (0, 10)),
+    "channels": (
+        Condition(telephone=True),
+        Condition("canteen", 10, telephone=True),
+        Condition("canteen", 20, shared=True),
+        Condition("fan", 10, shared=True),
+    ),
+    "methods": (Condition(), Condition("white", 0), Condition("babble", 0), Condition("fan", 10)),
+}
+DEFAULT = Method()
+# Fusion computes these anyway.
+PARTS = (Method("none", "encoder"), Method("none", "gmm"), Method("nnsc", "ivector"))
+ALL_METHODS = tuple(Method(enhancer, scorer) for enhancer in ENHANCERS for scorer in SCORERS)
+
+
+class Cache:
+    """Finished work, so that a run resumes. Empty it when the code changes."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder = folder
+
+    def once(self, key: bytes, compute: Callable[[], Value]) -> Value:
+        path = self._folder / hashlib.sha256(key).hexdigest()[:32]
+        if not path.exists():
+            path.with_suffix(".part").write_bytes(pickle.dumps(compute()))
+            path.with_suffix(".part").replace(path)
+        value: Value = pickle.loads(path.read_bytes())
+        return value
+
+
+def peer_eer(
+    peer: Peer, cache: Cache, protocol: Protocol, corpus: Corpus, condition: Condition
+) -> float:
+    def embed(samples: Samples) -> Array:
+        return cache.once(samples.tobytes(), partial(peer.embed, samples))
+
+    voiceprints = {
+        each: unit_length(np.mean([*map(embed, protocol.enrolment_audio(each, condition))], axis=0))
+        for each in corpus.enrolments
+    }
+    scores: dict[str, list[float]] = {"target": [], "impostor": []}
+    for take in corpus.probes:
+        meeting = next(protocol.meetings(take, condition))
+        heard = embed(meeting.samples)
+        for kind, enrolment in meeting.claims:
+            scores.get(kind, []).append(float(heard @ voiceprints[enrolment]))
+    return equal_error_rate(scores["target"], scores["impostor"])
+
+
+def eer(trials: Trials) -> float:
+    return equal_error_rate(*(trials.score[trials.kind == kind] for kind in ("target", "impostor")))
+
+
+def accepted(trials: Trials, kind: str, group: str | None = None) -> float:
+    among = (trials.kind == kind) & (group is None or trials.group == group)
+    return float(trials.accepted[among].mean()) if among.any() else np.nan
+
+
+def table(heads: Sequence[str], rows: Iterable[tuple[str, Sequence[float]]]) -> str:
+    lines = [heads, ["---"] * len(heads)]
+    lines += [[name, *(f"{100 * rate:.2f}" for rate in rates)] for name, rates in rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def by_condition(scored: Scored, peer: Mapping[Condition, float]) -> str:
+    groups = sorted(set(next(iter(scored.values()))[DEFAULT].group))
+    kinds = ("target", "impostor", "wrong_phrase", "reordered")
+    rows = {
+        condition.name: [
+            eer(methods[DEFAULT]),
+            peer.get(condition, np.nan),
+            *(eer(methods[part]) for part in PARTS),
+            *(accepted(methods[DEFAULT], kind) for kind in kinds),
+            *(accepted(methods[DEFAULT], "impostor", group) for group in groups),
+        ]
+        for condition, methods in scored.items()
+    }
+    heads = ["Condition", "EER", "Peer's EER", *(f"EER of {part.pair}" for part in PARTS)]
+    heads += [f"{name} accepted" for name in (*kinds, *(f"{group} impostor" for group in groups))]
+    return table(heads, [*rows.items(), ("Mean", np.mean([*rows.values()], axis=0).tolist())])
+
+
+def by_method(scored: Scored, title: str, figure: Callable[[list[Trials]], float]) -> str:
+    def of(method: Method) -> float:
+        return figure([methods[method] for methods in scored.values()])
+
+    rows = [(name, [of(Method(name, scorer)) for scorer in SCORERS]) for name in ENHANCERS]
+    return table([title, *SCORERS], rows)
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("grid", choices=GRIDS, help="`methods` runs every enhancer and scorer")
+    parser.add_argument("--cache", type=Path, required=True)
+    parser.add_argument("--split", default="test")
+    parser.add_argument("--peer", type=Path, help="CAM++, from benchmarks.peer")
+    parser.add_argument("--encoder", help="as SAYSO_ENCODER")
+    parser.add_argument("--probes", type=int, help="at most so many (default: all)")
+    parser.add_argument("--impostors", type=int, help="at most so many a probe (default: all)")
+    parser.add_argument("--report", action="store_true", help="write the models' own report")
+    return parser.parse_args()
+
+
+def main() -> None:
+    options = parse_options()
+    engine, cache = Engine(encoder=options.encoder), Cache(options.cache)
+    corpus = sampled(load_corpus(options.corpus, split=options.split), options.probes)
+    every = options.grid == "methods"
+    methods = ALL_METHODS if every else (DEFAULT, *PARTS)
+    evaluator = Evaluator(engine, corpus, impostors=options.impostors, wrong_phrase=not every)
+    inputs = engine.model_version, options.split, options.probes, options.impostors, methods
+    scored = {
+        each: cache.once(repr((inputs, each)).encode(), partial(evaluator.run, each, methods))
+        for each in track(GRIDS[options.grid], "Sayso", transient=True)
+    }
+    peer = {}
+    if options.peer:
+        measure = partial(peer_eer, Peer(options.peer), cache, evaluator.protocol, corpus)
+        peer = {each: measure(each) for each in track(scored, "The peer", transient=True)}
+    kinds = next(iter(scored.values()))[DEFAULT].kind
+    counts = ", ".join(f"{np.sum(kinds == kind)} {kind}" for kind in sorted(set(kinds)))
+    print(f"Models {engine.model_version}. Trials a condition: {counts}. All figures in %.\n")
+    print(by_condition(scored, peer))
+    if every:
+        figures: dict[str, Callable[[list[Trials]], float]] = {
+            "Mean EER": lambda runs: float(np.mean([*map(eer, runs)])),
+            "Impostors accepted": lambda runs: float(np.mean([*map(impostors_accepted, runs)])),
+            "The same, worst condition": lambda runs: max(map(impostors_accepted, runs)),
+        }
+        print(*(f"\n{by_method(scored, *figure)}" for figure in figures.items()), sep="\n")
+    if options.report:
+        write_bundled_report(engine, corpus, scored, impostors=options.impostors)
+
+
+def impostors_accepted(trials: Trials) -> float:
+    return accepted(trials, "impostor")
+
+
+if __name__ == "__main__":
+    main()
