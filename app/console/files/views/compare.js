@@ -40,7 +40,7 @@ export function compare() {
       await showComparison(results, withFields(values, { file: take.file }));
     });
   const view = [
-    heading("Compare", "Add a noise, then see and hear what each enhancer recovers. This counts as no login attempt."),
+    heading("Compare", "Add a noise, then see and hear what each enhancer recovers. This is no login attempt, and has no replay check."),
     card(
       null,
       form(
