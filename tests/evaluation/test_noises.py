@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from benchmarks.noise_check import sweep
 from core.acoustics import add_noise, equalise
 from core.audio import decode, encode_wav
 from core.units import SAMPLE_RATE
@@ -58,8 +59,7 @@ def test_auto_chooses_a_site_s_dictionary_for_as_long_as_it_is_kept(server, spea
 
 
 def test_a_dictionary_that_soaks_up_speech_is_refused(server):
-    time = np.arange(10 * SAMPLE_RATE) / SAMPLE_RATE
-    reply = upload(server, "sweep", np.sin(2 * np.pi * 400 * time**2))  # atoms for every pitch
+    reply = upload(server, "sweep", sweep())
     assert (reply.status_code, reply.json()["code"]) == (422, "noise_admits_impostors")
     assert "sweep" not in names(server)
 
