@@ -74,6 +74,8 @@ def throughput(deployment: Deployment, workers: int, options: Options, first_spe
     elapsed, after = time.perf_counter() - started, cpu_seconds(ids)
     server.stop()
     own, total = ((late - early) / elapsed for early, late in zip(before, after, strict=True))
+    if total - own >= len(cores) / 2:
+        raise SystemExit("Other work took half of the cores. Run this on an idle machine.")
     allowed = count / elapsed * workers / min(workers, len(cores) - (total - own))
     print(
         f"  {workers} workers: {count / elapsed:.1f}/s on {own:.2f} cores; the load generator and "

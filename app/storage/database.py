@@ -197,6 +197,8 @@ def _sqlite_engine(url: URL) -> Engine:
 
 
 def _postgresql_engine(url: URL) -> Engine:
+    from psycopg.pq import Format  # a start on SQLite should not pay for this import
+
     # A server that vanishes without closing its connections must be noticed too.
     patience = {
         "connect_timeout": WAIT_SECONDS,
@@ -214,5 +216,10 @@ def _postgresql_engine(url: URL) -> Engine:
             f"SET lock_timeout = '{WAIT_SECONDS}s'; SET tcp_keepalives_idle = {2 * WAIT_SECONDS};"
             "SET tcp_keepalives_interval = 2"
         )
+
+    @event.listens_for(engine, "do_execute")
+    def fetch_bytes_as_bytes(cursor: Any, statement: str, parameters: object, run: Any) -> None:
+        if run and run.execution_options.get("binary"):  # hex text takes three times as long
+            cursor.format = Format.BINARY
 
     return engine

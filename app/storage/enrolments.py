@@ -45,8 +45,12 @@ def _belongs(table: Table) -> ColumnElement[bool]:
 _ALL = select(enrolments.c.id, enrolments.c.speaker_id, enrolments.c.phrase_id)
 _ONE = _ALL.filter_by(speaker_id=bindparam("speaker_id"), phrase_id=bindparam("phrase_id"))
 _TAKES = select(takes).where(_belongs(takes)).order_by(takes.c.position)
-_PARTS = select(voiceprint_parts).where(
-    _belongs(voiceprint_parts), voiceprint_parts.c.part.in_(bindparam("parts", expanding=True))
+_PARTS = (
+    select(voiceprint_parts)
+    .where(
+        _belongs(voiceprint_parts), voiceprint_parts.c.part.in_(bindparam("parts", expanding=True))
+    )
+    .execution_options(binary=True)
 )
 
 

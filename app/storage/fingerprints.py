@@ -18,6 +18,7 @@ _AFTER = (
     select(fingerprints)
     .where(_OF_SPEAKER, fingerprints.c.serial > bindparam("after"))
     .order_by(fingerprints.c.serial)
+    .execution_options(binary=True)
 )
 _ADD = insert(fingerprints)
 _FORGET = delete(fingerprints).where(
