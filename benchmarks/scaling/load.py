@@ -21,9 +21,9 @@ _BOUNDARY = "boundary-of-the-benchmark"
 def three_seconds(name: str, pace: float = 1.0) -> bytes:
     samples = decode(audio_bytes(name))
     paced = resample(samples, round(len(samples) / pace))
-    # Cut or padded at both ends alike, where the examples have only their room's tone.
-    padded = np.pad(paced, LENGTH, mode="edge")
-    return encode_wav(padded[(len(padded) - LENGTH) // 2 :][:LENGTH])
+    loud = np.flatnonzero(np.abs(paced) > 0.05 * np.abs(paced).max())
+    start = (loud[0] + loud[-1] + LENGTH) // 2  # in the padded take, so that the speech is centred
+    return encode_wav(np.pad(paced, LENGTH, mode="edge")[start : start + LENGTH])
 
 
 @cache
@@ -47,9 +47,13 @@ class Client:
         self.accepted = self.scored = 0
 
     def verify(self, speaker_id: str, probe: int) -> Seconds:
+        return self.send(speaker_id, probes()[probe % len(probes())])
+
+    def send(self, speaker_id: str, audio: bytes, **fields: str) -> Seconds:
         part = f"--{_BOUNDARY}\r\nContent-Disposition: form-data; name="
-        head = f'{part}"speaker_id"\r\n\r\n{speaker_id}\r\n{part}"file"; filename="a.wav"\r\n\r\n'
-        audio = probes()[probe % len(probes())]
+        fields["speaker_id"] = speaker_id
+        head = "".join(f'{part}"{name}"\r\n\r\n{value}\r\n' for name, value in fields.items())
+        head += f'{part}"file"; filename="a.wav"\r\n\r\n'
         body = b"".join([head.encode(), audio, f"\r\n--{_BOUNDARY}--\r\n".encode()])
         started = time.perf_counter()
         self._connection.request("POST", "/verify", body, self._headers)

@@ -11,7 +11,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
-from app.storage.schema import metadata
+from app.storage import tables
 from tests.harness import outcome
 
 FIRST_SCHEMA = Path(__file__).with_name("first-schema.db")
@@ -20,7 +20,7 @@ ITS_KEY = "the encryption key of the first schema"
 
 def test_the_migrations_make_the_tables_that_the_code_describes(server):
     with server.deployment.transaction() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
 
 
 def test_data_of_the_first_schema_is_still_good(deployment):
