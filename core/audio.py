@@ -25,7 +25,7 @@ _OPEN_OPTIONS = {
     "format_whitelist": "wav,w64,flac,ogg,mp3,aac,mov,matroska,aiff,nistsphere,caf,amr",
     "protocol_whitelist": "none",
     "max_probe_packets": "1",
-    "max_size": "262144",  # WAV bytes a packet: fewer trips through Python
+    "max_size": "8192",  # WAV bytes a packet: smaller cost trips through Python, larger probing
 }
 
 

@@ -13,12 +13,12 @@ from core.units import TINY, Array, Mask, Spectrogram, power_ratio
 
 SHAPE = 0.6
 MINIMUM_FRAMES = round(0.8 * FRAME_RATE)
-_LOWEST, _HIGHEST = -40, 50  # dB, of both tables, which have a step of 1 dB
-_TABLE_SNRS = power_ratio(np.arange(_LOWEST, _HIGHEST + 1)).astype(float)
-# The midpoints between table entries: a search among them finds the nearest entry.
-_STEPS = power_ratio(np.arange(_LOWEST, _HIGHEST) + 0.5)
+_TABLE_SNRS = power_ratio(np.arange(-40, 51)).astype(float)
+# The leading bits of a float32 are its logarithm in steps of under 1 dB, for one shift.
+_SHIFT = np.array(21, np.int32)
+_STEP_VALUES = ((np.arange(1020, dtype=np.int32) << 21) + (1 << 20)).view(np.float32)
 _ROOT_WINDOW = np.sqrt(WINDOW)
-_ONE, _OLD, _NEW, _KEPT = (np.array(value, np.float32) for value in (1, 0.98, 0.02, 0.8))
+_OLD, _NEW, _KEPT, _ZERO = (np.array(value, np.float32) for value in (0.98, 0.02, 0.8, 0))
 
 
 def bias(prior: Array) -> Array:
@@ -42,8 +42,16 @@ def magnitude_gain(prior: Array, posterior: float) -> Array:
 
 @cache
 def _tables() -> tuple[Array, Array]:
+    """By step: the noise update's weight, from ξ + 0.02; and the squared gain, from ξ and ζ."""
+    steps = _STEP_VALUES.astype(float)
+    weight = 0.2 * bias(np.clip(steps - 0.02, _TABLE_SNRS[0], _TABLE_SNRS[-1]))
     gain = np.stack([magnitude_gain(_TABLE_SNRS, posterior) for posterior in _TABLE_SNRS], axis=1)
-    return (0.2 * bias(_TABLE_SNRS)).astype(np.float32), np.square(gain, dtype=np.float32)
+    nearest = np.abs(np.log(steps[:, None] / _TABLE_SNRS)).argmin(axis=1)
+    return weight.astype(np.float32), np.square(gain, dtype=np.float32)[np.ix_(nearest, nearest)]
+
+
+def _step(ratio: Array) -> Array:
+    return ratio.view(np.int32) >> _SHIFT
 
 
 def _trailing_minimum(power: Spectrogram) -> Spectrogram:
@@ -58,19 +66,18 @@ def _trailing_minimum(power: Spectrogram) -> Spectrogram:
 
 
 def gains(power: Spectrogram, noise: Array) -> Array:
-    weighted_bias, squared_gain = _tables()
+    """All in float32."""
+    weight, squared_gain = _tables()
     clean = np.empty_like(power)
     previous = noise
-    for frame, lowest, estimate in zip(power, _trailing_minimum(power), clean, strict=True):
-        carried = _OLD * previous + _NEW * frame
-        posterior = frame / noise
-        total = np.maximum(posterior, _ONE)  # one plus the maximum-likelihood SNR
-        expected = (frame / total + (total - _ONE) * noise) / total
-        prior = _STEPS.searchsorted(carried / noise - _NEW)
-        noise = np.maximum(_KEPT * noise + weighted_bias.take(prior) * expected, lowest)
-        prior = _STEPS.searchsorted(carried / noise - _NEW)
-        gain = squared_gain[prior, _STEPS.searchsorted(frame / noise)]
-        previous = np.multiply(gain, frame, out=estimate)
+    rows = zip(power, _NEW * power, _trailing_minimum(power), clean, strict=True)
+    for frame, fresh, lowest, estimate in rows:
+        carried = _OLD * previous + fresh
+        # Under a maximum-likelihood SNR, the expected noise power comes down to this.
+        expected = np.minimum(frame, noise)
+        noise = np.maximum(_KEPT * noise + weight.take(_step(carried / noise)) * expected, lowest)
+        prior = np.maximum(carried / noise - _NEW, _ZERO)
+        previous = np.multiply(squared_gain[_step(prior), _step(frame / noise)], frame, estimate)
     return np.asarray(np.sqrt(clean / power))
 
 

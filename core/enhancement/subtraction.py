@@ -8,18 +8,18 @@ from core.recording import Recording
 from core.spectra import mel_filters
 from core.units import TINY, Array, Mask, Spectrogram
 
-# The paper gives no values. These did best for both kinds on the dev split, in white noise.
-EXCESS, FLOOR = 1.0, 0.1
+# The paper gives no values. These did best on the dev split, with `gmm_mel` in white noise.
+SOFT_EXCESS, HARD_EXCESS, FLOOR = 3.0, 1.0, 0.02
 
 
-def subtracted(power: Array, noise: Array) -> Array:
-    remainder: Array = np.maximum(power - EXCESS * noise, FLOOR * noise)
+def subtracted(power: Array, noise: Array, excess: float) -> Array:
+    remainder: Array = np.maximum(power - excess * noise, FLOOR * noise)
     return remainder
 
 
 def soft(recording: Recording, frames: Mask, _: Dictionaries) -> Speech:
     """Subtracts from each |DFT|² bin (eq. 12)."""
-    return Speech(subtracted(recording.power[frames], recording.noise))
+    return Speech(subtracted(recording.power[frames], recording.noise, SOFT_EXCESS))
 
 
 def hard(recording: Recording, frames: Mask, _: Dictionaries) -> Speech:
@@ -33,7 +33,7 @@ class _BandSubtracted(Speech):
         self._noise = noise
 
     def energies(self, filters: Array) -> Array:
-        return subtracted(super().energies(filters), self._noise @ filters)
+        return subtracted(super().energies(filters), self._noise @ filters, HARD_EXCESS)
 
     def audible(self) -> Spectrogram:
         """An approximation: each filter's gain, spread back over its bins."""

@@ -84,13 +84,14 @@ def test_soft_subtracts_before_the_filters_and_hard_after(engine, example):
     probe, filters = engine.listen(example("alice-white-5db")), mel_filters(24, 60.0, 4000.0)
     power, noise = probe.power[probe.scored], probe.noise
 
-    def rule(heard, noise):
-        return np.maximum(heard - subtraction.EXCESS * noise, subtraction.FLOOR * noise)
+    def rule(heard, noise, excess):
+        return np.maximum(heard - excess * noise, subtraction.FLOOR * noise)
 
     soft = subtraction.soft(probe, probe.scored, None).energies(filters)
     hard = subtraction.hard(probe, probe.scored, None).energies(filters)
-    assert soft == pytest.approx(rule(power, noise) @ filters, rel=1e-3)
-    assert hard == pytest.approx(rule(power @ filters, noise @ filters), rel=1e-3)
+    assert soft == pytest.approx(rule(power, noise, subtraction.SOFT_EXCESS) @ filters, rel=1e-3)
+    after = rule(power @ filters, noise @ filters, subtraction.HARD_EXCESS)
+    assert hard == pytest.approx(after, rel=1e-3)
 
 
 @pytest.mark.parametrize("opening", ["pause", "speech", "digital silence"])
