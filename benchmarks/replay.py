@@ -1,10 +1,10 @@
 """How often the replay check misses a replay, how often it flags a new take, and what it costs.
 
-    python -m benchmarks.replay CORPUS --split test
+    python -m benchmarks.replay CORPUS --split test --every 4
 
-Every check is against 200 known takes of the same speaker and phrase. Nobody in the corpus
-recorded that many, so the other real takes are joined by copies of them played up to 5% faster or
-slower, which changes pitch and timing as a new take would.
+Every take is checked against its speaker's other takes of the phrase. The other rows, for every Nth
+phrase, check against 200 known takes. Nobody in the corpus recorded that many, so the real ones are
+joined by copies played up to 5% faster or slower, which varies pitch and timing as new takes do.
 """
 
 import argparse
@@ -55,6 +55,12 @@ def histories(takes: Sequence[Samples], rng: Generator) -> list[list[bytes]]:
     ]
 
 
+def among_real_takes(takes: Sequence[Samples]) -> list[float]:
+    recordings = [listen(take) for take in takes]
+    known = [fingerprint(recording) for recording in recordings]
+    return [likeness(each, known[:n] + known[n + 1 :]) for n, each in enumerate(recordings)]
+
+
 def milliseconds(work: Callable[[], object]) -> float:
     start = time.thread_time()
     work()
@@ -72,7 +78,7 @@ def measure(
         _ = recording.speech  # /verify has it already
         found["time: fingerprint"].append(milliseconds(partial(fingerprint, recording)))
         found["time: check"].append(milliseconds(partial(is_replay, recording, history)))
-        found["new take"].append(likeness(recording, history))
+        found[f"new take, against {KNOWN}"].append(likeness(recording, history))
 
     first, history = takes[0], known[0][:-1]
     for noise in noises.values():
@@ -96,7 +102,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Measures the replay check.")
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--split", choices=["dev", "test"], default="dev")
-    parser.add_argument("--every", type=int, default=1, help="use only every Nth phrase")
+    parser.add_argument("--every", type=int, default=1, help="N, for the slow rows")
     arguments = parser.parse_args()
     half = "test" if arguments.split == "test" else "train"
     noises = read_folder(arguments.corpus / "noise" / half)
@@ -104,8 +110,11 @@ def main() -> None:
 
     rng = np.random.default_rng(0)
     results: dict[str, list[float]] = defaultdict(list)
-    for paths in track(takes_by_phrase(arguments.corpus, arguments.split)[:: arguments.every]):
+    for number, paths in enumerate(track(takes_by_phrase(arguments.corpus, arguments.split))):
         takes = [read_audio(path) for path in paths]
+        results["new take, against the real ones"] += among_real_takes(takes)
+        if number % arguments.every:
+            continue
         for kind, values in measure(takes, noises, rooms[rng.integers(len(rooms))], rng).items():
             results[kind] += values
 

@@ -28,7 +28,7 @@ _TILT = np.sqrt(np.arange(_LOW, _HIGH, dtype=np.float32))  # higher harmonics te
 
 _GUIDES = slice(0, 64, 2)  # 32 of the strongest peaks: their votes of 0 to 7 sum within a byte
 _OVERHANG = 48  # frames of a known take's speech that may have been cut off either end
-_UNHEARD_VOTE = 5  # for a peak that was cut off: with none, whole takes would outvote a trimmed one
+_ABSTAINERS = 4  # counted with the voters, so that a few lucky ones cannot win
 _CANDIDATES = 8
 _STRETCHES = 8
 
@@ -83,13 +83,19 @@ def _likeliest_places(recording: Recording, peaks: Array) -> tuple[Array, Array]
     guides = peaks[:, _GUIDES]
     spans = guides["frame"].max(axis=1).astype(int)
     lag_count = max(len(power) - spans.min(), 0) + 2 * _OVERHANG
-    padded = np.full((_HIGH - _LOW, lag_count + spans.max()), _UNHEARD_VOTE, np.uint8)
+    padded = np.zeros((_HIGH - _LOW, lag_count + spans.max()), np.uint8)
     padded[:, _OVERHANG : _OVERHANG + len(power)] = salience.T
     at_every_lag = sliding_window_view(padded, lag_count, axis=1)
     votes = at_every_lag[guides["bin"].T, guides["frame"].T].sum(axis=0, dtype=np.uint8)
 
-    takes = np.argsort(votes.max(axis=1))[-_CANDIDATES:]
-    lags = votes[takes].argmax(axis=1) - _OVERHANG
+    # The mean vote of the guides inside the recording: by sums, whole takes outvote a trimmed one.
+    inside = np.zeros(padded.shape[1], np.uint8)
+    inside[_OVERHANG : _OVERHANG + len(power)] = 1
+    voters = sliding_window_view(inside, lag_count)[guides["frame"].T].sum(axis=0, dtype=np.uint8)
+    fit = votes / (voters + np.float32(_ABSTAINERS))
+
+    takes = np.argsort(fit.max(axis=1))[-_CANDIDATES:]
+    lags = fit[takes].argmax(axis=1) - _OVERHANG
     neighbours = np.arange(-1, 2)  # magnitudes change slowly, and may be a frame out
     return np.repeat(takes, len(neighbours)), np.add.outer(lags, neighbours).ravel()
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.disguises import at_speed, disguises, trim
-from benchmarks.replay import listen
+from benchmarks.replay import histories, listen, takes_by_phrase
 from core.acoustics import add_noise
 from core.audio import read_audio
 from core.replay import fingerprint, is_replay, likeness
@@ -48,6 +48,16 @@ def test_a_replay_is_found_after_any_trimming_and_gain(start, end, gain):
 def test_a_replay_is_found_inside_a_long_recording_of_louder_speech():
     padded = np.concatenate([*[take(7)] * 4, 0.3 * take(1), *[take(8)] * 3])
     assert is_replay(listen(padded), history())
+
+
+@pytest.mark.parametrize("phrase", [0, -1])
+def test_real_takes_are_new_and_their_noisy_copies_are_not(corpus, phrase):
+    rng = np.random.default_rng(0)
+    takes = [read_audio(path) for path in takes_by_phrase(corpus, "dev")[phrase]]
+    for samples, others in zip(takes, histories(takes, rng), strict=True):
+        assert not is_replay(listen(samples), others)
+        copy = listen(trim(DISGUISES["babble 0 dB"](samples, rng), rng))
+        assert is_replay(copy, [fingerprint(listen(samples)), *others])
 
 
 def test_a_loud_tone_does_not_hide_a_replay():
