@@ -101,13 +101,15 @@ class Client:
             remedy = "Start it with `sayso serve`, or give its --url."
             detail = f"No answer from Sayso at {self._url} ({error}). {remedy}"
             self.fail("unreachable", detail, Exit.UNAVAILABLE)
+        if "x-request-id" not in response.headers:  # Sayso puts it on every reply
+            self._not_sayso(response)
         if not response.is_success:
             self._explain(response)
         return response.content
 
     def _explain(self, response: "httpx.Response") -> NoReturn:
         if response.headers.get("content-type") != "application/problem+json":
-            self._not_sayso(f"status {response.status_code}")
+            self._not_sayso(response)
         problem = response.json()
         code, detail = problem.pop("code", "unknown"), problem.pop("detail", response.reason_phrase)
         if (wait := response.headers.get("retry-after", "")).isdecimal():
@@ -115,15 +117,16 @@ class Client:
         end = Exit.LOCKED_OUT if code == "locked_out" else Exit.REFUSED
         self.fail(code, detail, Exit.UNAVAILABLE if response.is_server_error else end, **problem)
 
+    def _not_sayso(self, response: "httpx.Response") -> NoReturn:
+        cause = f"Something else answered at {self._url}, with status {response.status_code}."
+        self.fail("unexpected_reply", f"{cause} Check that Sayso runs there.", Exit.UNAVAILABLE)
+
     def call(self, method: str, *segments: str, **request: Any) -> Json:
         try:
             return json.loads(self.send(method, *segments, **request))
         except ValueError:
-            self._not_sayso("something other than JSON")
-
-    def _not_sayso(self, answer: str) -> NoReturn:
-        detail = f"{self._url} answered with {answer}. Check that Sayso runs at this --url."
-        self.fail("unexpected_reply", detail, Exit.UNAVAILABLE)
+            detail = f"{self._url} did not answer with JSON. Check that Sayso runs there."
+            self.fail("unexpected_reply", detail, Exit.UNAVAILABLE)
 
     def every(self, *segments: str, **query: Json) -> Iterator[Json]:
         """The items of all pages of a listing."""

@@ -39,7 +39,7 @@ def demo(
     rows = [
         (
             who,
-            f"{reply.quality.snr_db:.0f} dB",
+            None if reply.quality.snr_db is None else f"{reply.quality.snr_db:.0f} dB",
             None if reply.score is None else f"{reply.score:.1f}",
             f"{reply.threshold:.1f}",
             ": ".join(filter(None, [reply.decision, reply.reason])),

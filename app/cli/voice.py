@@ -18,6 +18,8 @@ Channel = Annotated[int | None, typer.Option(help="The speaker's channel of a ca
 
 
 def _heard(quality: Json) -> str:
+    if quality["snr_db"] is None:
+        return "no speech"
     return f"{quality['speech_seconds']:.1f} s of speech, SNR {quality['snr_db']:.0f} dB"
 
 

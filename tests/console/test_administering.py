@@ -109,7 +109,7 @@ def test_an_evaluation_shows_progress_and_ends_in_a_report_with_plots(console):
     report = console.page.frame_locator("iframe")
     expect(report.get_by_role("heading", level=1)).to_have_text("<b>First")
     expect(report.locator("polyline.nnsc").first).to_have_css("stroke-width", "5px")
-    console.sees("What a stricter threshold would cost")
+    expect(report.get_by_text("What a stricter threshold would cost")).to_be_visible()
     with console.page.expect_download() as download:
         console.button("Save CSV").click()
     assert b"nnsc" in download.value.path().read_bytes()

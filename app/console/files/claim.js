@@ -5,7 +5,7 @@ import { field, input, select } from "./dom.js";
 export const latest = { speaker_id: "me", phrase_id: "default", recording: null };
 
 export function claimFields() {
-  const labels = { speaker_id: "Speaker", phrase_id: "Passphrase's name (not its words)" };
+  const labels = { speaker_id: "Speaker", phrase_id: "Phrase id (not its words)" };
   return Object.entries(labels).map(([name, label]) => {
     const control = input(name, { required: true, value: latest[name] });
     control.oninput = () => (latest[name] = control.value);

@@ -1,6 +1,7 @@
 // Signs in, and shows the view that the address's fragment names.
 
 import { call, path, session } from "./api.js";
+import { latest } from "./claim.js";
 import { fill, h } from "./dom.js";
 import { hush } from "./sound.js";
 import { attempts } from "./views/attempts.js";
@@ -74,6 +75,7 @@ signOut.onclick = async () => {
 };
 addEventListener("signed-out", ({ detail }) => {
   kept = {};
+  latest.recording = null;
   show(detail);
 });
 addEventListener("hashchange", async () => {

@@ -17,18 +17,15 @@ export async function record(onblock) {
   if (!isSecureContext) {
     throw new Error("Browsers allow the microphone only on HTTPS or localhost. Choose a file instead.");
   }
-  const stream = await navigator.mediaDevices.getUserMedia({ audio: UNPROCESSED }).catch((error) => {
-    throw new Error(FAULTS[error.name] ?? `The microphone failed: ${error.message}`);
-  });
+  // The microphone opens last, so that nothing said after that is lost.
   const context = new AudioContext();
-  const release = () => {
-    stream.getTracks().forEach((track) => track.stop());
-    context.close();
-  };
-  await context.audioWorklet.addModule(new URL("capture.js", import.meta.url)).catch((error) => {
-    release();
-    throw error;
-  });
+  const stream = await context.audioWorklet
+    .addModule(new URL("capture.js", import.meta.url))
+    .then(() => navigator.mediaDevices.getUserMedia({ audio: UNPROCESSED }))
+    .catch((error) => {
+      context.close();
+      throw new Error(FAULTS[error.name] ?? `The microphone failed: ${error.message}`);
+    });
   const capture = new AudioWorkletNode(context, "capture", {
     numberOfOutputs: 0,
     channelCount: 1,
@@ -42,7 +39,8 @@ export async function record(onblock) {
   context.createMediaStreamSource(stream).connect(capture);
   return () => {
     capture.port.onmessage = null;
-    release();
+    stream.getTracks().forEach((track) => track.stop());
+    context.close();
     return wav(blocks, context.sampleRate);
   };
 }

@@ -43,7 +43,7 @@ export function stricterCosts(rows) {
     "Impostors accepted": (row) => percent(row.false_accept_rate),
     "Owners turned away": (row) => percent(row.false_reject_rate),
     Cost: (row) =>
-      row === first || row.false_reject_rate == null ? "–" : `${extra(row).toFixed(1)} more owners in 100`,
+      row === first || row.false_reject_rate == null ? "–" : `+${extra(row).toFixed(1)} points`,
   };
   return [
     h("p.note", "The same trials, decided again under each ", h("code", "SAYSO_FALSE_ACCEPT_RATE"), " that the calibration supports."),

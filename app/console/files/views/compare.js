@@ -46,8 +46,7 @@ export function compare() {
       form(
         run,
         h("div.fields", claimFields(), field("Noise to add", noise), field(["SNR: ", shownSnr], snr), channelField()),
-        take.element,
-        h("div.actions", submit("Compare")),
+        h("div.with-action", take.element, submit("Compare")),
       ),
       status.element,
     ),

@@ -1,7 +1,6 @@
 import { call, get, path } from "../api.js";
-import { Status, badge, button, card, download, field, fill, h, heading, select } from "../dom.js";
+import { Status, badge, button, card, download, h, heading } from "../dom.js";
 import * as format from "../format.js";
-import { stricterCosts } from "../rates.js";
 import { Listing, Panel } from "../tables.js";
 
 export const reports = (id) => (id ? oneReport(id) : allReports());
@@ -43,24 +42,14 @@ function oneReport(id) {
     });
   const panel = new Panel();
   panel.show(async () => {
-    const [report, page] = await Promise.all([get(target), get(target, { format: "html" })]);
+    const page = await get(target, { format: "html" });
     return [
       h("div.actions", ["html", "csv", "json"].map((kind) => button(`Save ${kind.toUpperCase()}`, () => save(kind), "small"))),
       status.element,
-      costs(report.summary.filter((each) => each.stricter.length)),
       framed(await page.text()),
     ];
   });
   return [heading("Report", h("a", { href: "#admin/reports" }, "← All reports")), panel.element];
-}
-
-function costs(methods) {
-  if (!methods.length) return null;
-  const shown = h("div.stack");
-  const choice = select("method", methods.map((each, index) => [index, format.method(each)]));
-  choice.onchange = () => fill(shown, stricterCosts(methods[choice.value].stricter));
-  choice.onchange();
-  return card("What a stricter threshold would cost", h("div.fields", field("Method", choice)), shown);
 }
 
 /** The service's own page, in a frame that runs no script and grows with what it holds. */

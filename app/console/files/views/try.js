@@ -93,7 +93,11 @@ function enrolment(claimed) {
 function verification(claimed, noise) {
   const status = new Status();
   const result = h("div.stack", { "aria-live": "polite" });
-  const take = new Take("New take", { mayBeNoisy: true, onchange: (file) => (latest.recording = file) });
+  const onchange = (file) => {
+    latest.recording = file;
+    fill(result);
+  };
+  const take = new Take("New take", { mayBeNoisy: true, onchange });
 
   const unlock = (speaker) =>
     status.run("Unlocking", async () => {
