@@ -8,7 +8,7 @@ from benchmarks.replication.findings import Finding
 from benchmarks.replication.measured import Measured
 from benchmarks.replication.published import COLUMNS, ENHANCERS, NOISES, SNRS
 from benchmarks.replication.signals import Signals
-from core.enhancement.subtraction import EXCESS, FLOOR
+from core.enhancement.subtraction import FLOOR, HARD_EXCESS, SOFT_EXCESS
 from core.evaluation.tables import snr_label
 from core.methods import Enhancer
 
@@ -74,8 +74,8 @@ clean recording's peak, after matching levels.
 ## Padilla and Quatieri
 
 Their results are figures without tables, so the published values here are those in their text.
-They give no values for the excess and the floor of their equations 10 and 11: here they are
-{excess:g} and {floor:g}.
+They give no values for the excess and the floor of their equations 10 and 11: here the excess is
+{soft_excess:g} for soft and {hard_excess:g} for hard, and the floor {floor:g}, each the best on the dev split.
 
 ### Figure 1: the SNR of the mel energies
 
@@ -104,7 +104,8 @@ def markdown(measured: Measured, signals: Signals, *, method: str, images: str) 
         images=images,
         margin=fmean(50 * (bounds[1] - bounds[0]) for bounds in intervals if bounds),
         probes=signals.probes,
-        excess=EXCESS,
+        soft_excess=SOFT_EXCESS,
+        hard_excess=HARD_EXCESS,
         floor=FLOOR,
         thomsen_findings=_findings(findings.thomsen(measured, signals)),
         padilla_findings=_findings(findings.padilla(measured, signals)),
