@@ -74,8 +74,9 @@ clean recording's peak, after matching levels.
 ## Padilla and Quatieri
 
 Their results are figures without tables, so the published values here are those in their text.
-They give no values for the excess and the floor of their equations 10 and 11: here the excess is
-{soft_excess:g} for soft and {hard_excess:g} for hard, and the floor {floor:g}, each the best on the dev split.
+They give no values for the excess and the floor of their equations 10 and 11: here the excess
+is {soft_excess:g} for soft and {hard_excess:g} for hard, and the floor is {floor:g}.
+Each did best on the dev split.
 
 ### Figure 1: the SNR of the mel energies
 
