@@ -3,7 +3,9 @@
 import io
 import zipfile
 
-from tests.harness import audio_bytes, eventually
+from tests.harness import audio_bytes, eventually, takes_of
+
+PROBES = {"alice": "alice-9", "bob": "bob-4"}
 
 
 def zipped(files, compression=zipfile.ZIP_DEFLATED):
@@ -24,9 +26,9 @@ def written(files, folder):
 def spoken_corpus():
     """Folders speaker/phrase/*: two speakers, each with three takes to enrol and one probe."""
     return {
-        f"{voice}/door/{take}.wav": audio_bytes(f"{voice}-{take}")
-        for voice in ("alice", "bob")
-        for take in (1, 2, 3, 4)
+        f"{voice}/door/{number}.wav": audio_bytes(take)
+        for voice, probe in PROBES.items()
+        for number, take in enumerate([*takes_of(voice), probe], 1)
     }
 
 

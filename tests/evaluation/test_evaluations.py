@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.evaluation.corpora import ask, spoken_corpus, wait_for
+from tests.evaluation.corpora import PROBES, ask, spoken_corpus, wait_for
 
 METHODS = {"enhancer": "nnsc", "scorer": ["fusion", "ivector"]}
 
@@ -40,7 +40,7 @@ def test_a_report_holds_the_scores_that_verify_gives(server, evaluation):
     scores = []
     for voice in "alice", "bob":
         server.enroll(f"same-{voice}", [f"{voice}-{take}" for take in (1, 2, 3)])
-        for probe in "alice-4", "bob-4":
+        for probe in PROBES.values():
             scores.append(server.verify(f"same-{voice}", probe, scorer="ivector").json()["score"])
     only = {"condition": "clean", "enhancer": "nnsc", "scorer": "ivector"}
     (result,) = report_of(server, evaluation, **only).json()["results"]

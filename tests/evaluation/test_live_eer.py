@@ -113,7 +113,7 @@ def test_periods_and_snrs_are_told_apart(history):
 def test_a_labelled_login_is_decided_again_under_stricter_settings(sqlite_server):
     server, since = sqlite_server, datetime.now(UTC).isoformat()
     server.enroll("labelled").raise_for_status()
-    for take, label in ("alice-4", "genuine"), ("bob-4", "impostor"):
+    for take, label in ("alice-9", "genuine"), ("bob-4", "impostor"):
         attempt = server.verify("labelled", take).json()["attempt_id"]
         server.admin.put(f"/admin/attempts/{attempt}/label", json={"label": label})
     report = server.admin.get("/admin/eer", params={"since": since}).json()

@@ -17,7 +17,7 @@ def test_a_restore_over_a_live_database_brings_back_nobody_who_was_erased(deploy
     server, file = deployment.start(), deployment.folder / "backup?.db"
     for speaker, phrase in [("kept", "default"), ("kept", "deleted"), ("erased-person", "default")]:
         server.enroll(speaker, phrase_id=phrase).raise_for_status()
-    server.verify("erased-person", "alice-5")
+    server.verify("erased-person", "alice-9")
     key = server.admin.post("/admin/keys", json={"scopes": ["manage"]}).json()
     assert deployment.run("backup", file).returncode == 0
 
@@ -26,7 +26,7 @@ def test_a_restore_over_a_live_database_brings_back_nobody_who_was_erased(deploy
     server.admin.delete(f"/admin/keys/{key['id']}")
     server.enroll("kept", takes_of("bob"), replace=True)
     server.enroll("later-person")
-    server.verify("later-person", "alice-5")
+    server.verify("later-person", "alice-9")
     assert "--replace" in deployment.run("restore", file).stderr
     restored = deployment.run("restore", file, "--replace")
 
@@ -36,8 +36,8 @@ def test_a_restore_over_a_live_database_brings_back_nobody_who_was_erased(deploy
     assert [row["speaker_id"] for row in deployment.rows(tables.attempts)] == [None, None]
     assert b"-person" not in deployment.stored_bytes()
     assert outcome(server.client(key["key"]).get("/speakers")) == (401, "invalid_key")
-    assert outcome(server.verify("kept", "alice-5")) == ACCEPTED
-    assert outcome(server.verify("kept", "alice-5")) == ("reject", "replay")
+    assert outcome(server.verify("kept", "alice-9")) == ACCEPTED
+    assert outcome(server.verify("kept", "alice-9")) == ("reject", "replay")
 
 
 def test_a_backup_names_its_key_and_restores_elsewhere_with_it(deployment, deploy):
@@ -45,7 +45,7 @@ def test_a_backup_names_its_key_and_restores_elsewhere_with_it(deployment, deplo
     with deploy("sqlite") as lost:
         old = lost.start()
         old.enroll("ann", consent="yes")
-        old.verify("ann", "alice-5")
+        old.verify("ann", "alice-9")
         speakers = old.admin.get("/speakers").json()
         (key,) = lost.rows(tables.encryption_keys)
         assert key["id"] in lost.run("backup", file).stdout
@@ -57,7 +57,7 @@ def test_a_backup_names_its_key_and_restores_elsewhere_with_it(deployment, deplo
     assert deployment.run("restore", file, "--key-file", key_file).returncode == 0
     server = deployment.start(admin_key="unused")
     assert server.client(old.admin_key).get("/speakers").json() == speakers
-    assert outcome(server.verify("ann", "alice-5")) == ("reject", "replay")
+    assert outcome(server.verify("ann", "alice-9")) == ("reject", "replay")
     assert outcome(server.verify("ann", "alice-6")) == ACCEPTED
 
 

@@ -19,10 +19,10 @@ ACCEPTED = ("accept", None)
 def test_audio_is_stored_only_for_enrolments_and_only_encrypted(sqlite_server, speaker_id):
     deployment = sqlite_server.deployment
     sqlite_server.enroll(speaker_id)
-    past_the_spooling_size = audio_bytes("alice-5") + bytes(2**21)
+    past_the_spooling_size = audio_bytes("alice-9") + bytes(2**21)
     assert outcome(sqlite_server.verify(speaker_id, past_the_spooling_size)) == ACCEPTED
     stored = deployment.stored_bytes()
-    for trace in (b"fLaC\0", b'"dtype"', audio_bytes("alice-5")[20_000:20_032]):
+    for trace in (b"fLaC\0", b'"dtype"', audio_bytes("alice-9")[20_000:20_032]):
         assert trace not in stored
     left = [file for file in deployment.temporary_dir.rglob("*") if file.is_file()]
     assert all("sayso-metrics" in file.parent.name for file in left)
@@ -74,7 +74,7 @@ def test_the_key_is_rotated_while_the_service_runs(deployment):
         count = 1
         while not wait([rotating], timeout=0.5).done or count < 3:
             assert server.enroll(str(count)).status_code == 201
-            assert outcome(server.verify(str(count - 1), "alice-5")) == ACCEPTED
+            assert outcome(server.verify(str(count - 1), "alice-9")) == ACCEPTED
             count += 1
     assert rotating.result().returncode == 0
     assert server.enroll("after").status_code == 201

@@ -23,7 +23,7 @@ def test_an_enrolment_reports_its_takes_and_keeps_the_consent(server, speaker_id
 
 def test_replacing_must_be_asked_for_and_is_audited(server, alice):
     assert outcome(server.enroll(alice, takes_of("bob"))) == (409, "already_enrolled")
-    assert outcome(server.verify(alice, "alice-5")) == ACCEPTED
+    assert outcome(server.verify(alice, "alice-9")) == ACCEPTED
 
     assert server.enroll(alice, takes_of("bob"), replace=True).json()["replaced"]
     assert outcome(server.verify(alice, "alice-6")) == ("reject", "voice_mismatch")
@@ -65,7 +65,7 @@ def test_a_refusal_names_the_take_and_stores_nothing(sqlite_server, speaker_id, 
 
 def test_a_refused_replacement_leaves_the_enrolment(server, alice):
     assert server.enroll(alice, ["bob-1", "bob-2", SILENCE], replace=True).status_code == 422
-    assert outcome(server.verify(alice, "alice-5")) == ACCEPTED
+    assert outcome(server.verify(alice, "alice-9")) == ACCEPTED
 
 
 @pytest.mark.parametrize("count", [0, 2, 11])

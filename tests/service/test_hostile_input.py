@@ -55,7 +55,7 @@ def test_audio_past_a_limit_is_refused(capped, make, refusal):
 
 
 def test_the_longest_recording_is_scored_as_one_try(capped):
-    many_tries = np.concatenate([samples_of(take) for take in ("bob-4", "alice-5", "carol-4")])
+    many_tries = np.concatenate([samples_of(take) for take in ("bob-4", "alice-9", "carol-4")])
     longest = saved(np.resize(many_tries, MAX_SECONDS * 16_000))
     assert outcome(capped.verify("alice", longest))[0] == "reject"
 
@@ -77,7 +77,7 @@ def test_a_declared_length_is_refused_unread(capped):
 
 
 def test_an_undeclared_length_is_refused_as_it_arrives(capped):
-    headers, body = wire.verify_form("alice", "alice-5")
+    headers, body = wire.verify_form("alice", "alice-9")
     del headers["content-length"]
     endless = iter([body[:1000], *[bytes(2**20)] * 40])
     response = capped.admin.post("/verify", content=endless, headers=headers)

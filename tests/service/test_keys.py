@@ -34,7 +34,7 @@ def test_a_scope_opens_its_own_routes_only(sqlite_server, scope):
 
 
 def test_the_key_is_checked_before_the_body_is_read(sqlite_server):
-    headers, _ = wire.verify_form("anyone", "alice-5")
+    headers, _ = wire.verify_form("anyone", "alice-9")
     with wire.begun(sqlite_server, "/verify", headers, key="guess") as connection:
         assert outcome(wire.reply(connection)) == (401, "invalid_key")
 

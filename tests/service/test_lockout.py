@@ -53,17 +53,17 @@ def test_five_failures_across_phrases_lock_a_speaker_until_an_admin_lifts_it(ser
     replies = [server.verify(alice, "bob-4", phrase_id=phrase).json() for phrase in phrases]
     assert [reply["attempts_remaining"] for reply in replies] == [4, 3, 2, 1, 0]
 
-    refused = server.verify(alice, "alice-5")
+    refused = server.verify(alice, "alice-9")
     assert outcome(refused) == (429, "locked_out")
     assert 0 < int(refused.headers["Retry-After"]) <= 30
     assert server.admin.get(f"/speakers/{alice}/lock").json()["locked"]
 
     assert server.admin.delete(f"/speakers/{alice}/lock").status_code == 204
-    assert outcome(server.verify(alice, "alice-5")) == ("accept", None)
+    assert outcome(server.verify(alice, "alice-9")) == ("accept", None)
 
 
 def test_an_accept_resets_the_count(server, alice):
-    takes = ["bob-4", "bob-5", "alice-5", "bob-4"]
+    takes = ["bob-4", "bob-5", "alice-9", "bob-4"]
     assert [server.verify(alice, t).json()["attempts_remaining"] for t in takes] == [4, 3, 5, 4]
 
 
@@ -76,7 +76,7 @@ def test_silence_bad_files_and_server_errors_cost_no_try(server, alice):
     assert server.verify(alice, b"text").status_code == 422
     # This scorer's part has to be derived from the damaged takes.
     assert outcome(server.verify(alice, "bob-4", scorer="gmm_mel")) == (500, "internal_error")
-    assert outcome(server.verify(alice, "alice-5")) == ("accept", None)
+    assert outcome(server.verify(alice, "alice-9")) == ("accept", None)
 
 
 def test_twenty_guesses_at_once_on_two_replicas_get_five_tries(replicas, speaker_id):

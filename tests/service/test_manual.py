@@ -14,7 +14,7 @@ def test_the_login_example_works(sqlite_server, speaker_id):
     exec(re.search(r"```python\n(.*?)```", API, re.DOTALL)[1], example)
     sqlite_server.enroll(speaker_id)
     client = sqlite_server.client_with("verify")
-    recordings = [audio_bytes("alice-5"), audio_bytes("bob-4"), b"not audio"]
+    recordings = [audio_bytes("alice-9"), audio_bytes("bob-4"), b"not audio"]
     answers = [example["voice_matches"](client, speaker_id, each) for each in recordings]
     assert answers == [True, False, False]
 

@@ -8,7 +8,7 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(deployment
     # A key from the settings, since the run revokes whatever keys it can list.
     server = deployment.start(admin_key="the key of the generated requests", run_jobs=False)
     server.enroll("alice").raise_for_status()
-    server.verify("alice", "alice-5").raise_for_status()
+    server.verify("alice", "alice-9").raise_for_status()
     command = [
         *(sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"),
         *("--header", f"Authorization: Bearer {server.admin_key}"),

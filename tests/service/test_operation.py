@@ -18,7 +18,7 @@ ACCEPTED = ("accept", None)
 def test_overload_is_refused_at_once_and_a_stalled_upload_loses_its_place(sqlite_deployment):
     server = sqlite_deployment.start(threads=1, queue_size=1, upload_seconds=3)
     server.enroll("ann")
-    headers, body = wire.verify_form("ann", "alice-5")
+    headers, body = wire.verify_form("ann", "alice-9")
     with (
         wire.admitted(server, "/verify", headers) as finishing,
         wire.admitted(server, "/verify", headers) as stalled,
@@ -36,7 +36,7 @@ def test_overload_is_refused_at_once_and_a_stalled_upload_loses_its_place(sqlite
 def test_large_uploads_keep_each_other_out_but_never_a_login(sqlite_server, speaker_id):
     server = sqlite_server
     server.enroll(speaker_id)
-    headers, body = wire.verify_form(speaker_id, "alice-5")
+    headers, body = wire.verify_form(speaker_id, "alice-9")
     large = headers | {"content-length": MAX_UPLOAD_BYTES}
     with wire.admitted(server, "/verify", large), wire.admitted(server, "/verify", large):
         with wire.begun(server, "/verify", large) as third:
@@ -64,7 +64,7 @@ def test_an_outage_gives_503_and_ends_by_itself(deploy, postgres_url):
     with deploy("postgresql") as deployment:
         server = deployment.start(admin_key="a key that needs no database")
         server.enroll("ann")
-        assert outcome(server.verify("ann", "alice-5")) == ACCEPTED  # so it is in the cache
+        assert outcome(server.verify("ann", "alice-9")) == ACCEPTED  # so it is in the cache
         with unreachable(deployment, postgres_url):
             during = [server.verify("ann", "alice-6"), server.enroll("bob")]
             for response in [*during, server.admin.get("/health")]:
@@ -77,8 +77,8 @@ def test_an_outage_gives_503_and_ends_by_itself(deploy, postgres_url):
 def test_a_locked_sqlite_file_gives_503(sqlite_server, speaker_id):
     sqlite_server.enroll(speaker_id)
     with sqlite_server.deployment.transaction():
-        assert outcome(sqlite_server.verify(speaker_id, "alice-5")) == (503, "database_unavailable")
-    assert outcome(sqlite_server.verify(speaker_id, "alice-5")) == ACCEPTED
+        assert outcome(sqlite_server.verify(speaker_id, "alice-9")) == (503, "database_unavailable")
+    assert outcome(sqlite_server.verify(speaker_id, "alice-9")) == ACCEPTED
 
 
 def refuses_connections(server):
@@ -91,7 +91,7 @@ def refuses_connections(server):
 
 def assert_sigterm_finishes_a_request(server):
     server.enroll("leaving")
-    headers, body = wire.verify_form("leaving", "alice-5")
+    headers, body = wire.verify_form("leaving", "alice-9")
     with wire.admitted(server, "/verify", headers) as connection:
         server.process.terminate()
         eventually(lambda: refuses_connections(server))

@@ -15,10 +15,10 @@ ACCEPTED, REPLAY = ("accept", None), ("reject", "replay")
 
 def test_enrolment_takes_are_replays_even_once_replaced(server, alice):
     assert outcome(server.verify(alice, "alice-2")) == REPLAY
-    server.enroll(alice, ["alice-7", "alice-8", "alice-9"], replace=True).raise_for_status()
+    server.enroll(alice, ["alice-5", "alice-7", "alice-8"], replace=True).raise_for_status()
     assert outcome(server.verify(alice, "alice-1")) == REPLAY
     assert outcome(server.verify(alice, "alice-8")) == REPLAY
-    assert outcome(server.verify(alice, "alice-5")) == ACCEPTED
+    assert outcome(server.verify(alice, "alice-9")) == ACCEPTED
 
 
 @pytest.mark.parametrize(
@@ -33,13 +33,13 @@ def test_enrolment_takes_are_replays_even_once_replaced(server, alice):
 )
 def test_an_accepted_recording_is_a_replay_in_any_disguise(sqlite_server, speaker_id, disguise):
     sqlite_server.enroll(speaker_id)
-    assert outcome(sqlite_server.verify(speaker_id, "alice-5")) == ACCEPTED
-    assert outcome(sqlite_server.verify(speaker_id, disguise(samples_of("alice-5")))) == REPLAY
+    assert outcome(sqlite_server.verify(speaker_id, "alice-9")) == ACCEPTED
+    assert outcome(sqlite_server.verify(speaker_id, disguise(samples_of("alice-9")))) == REPLAY
 
 
 def test_of_copies_that_arrive_at_once_one_is_accepted(replicas, speaker_id):
     replicas[0].enroll(speaker_id)
-    for take in ("alice-5", "alice-6"):
+    for take in ("alice-9", "alice-6"):
         copies = [partial(replicas[n % 2].verify, speaker_id, take) for n in range(4)]
         assert Counter(map(outcome, at_once(copies))) == {ACCEPTED: 1, REPLAY: 3}
         replicas[0].admin.delete(f"/speakers/{speaker_id}/lock")
@@ -62,7 +62,7 @@ def test_the_last_200_accepted_recordings_are_remembered_and_all_takes(tmp_path)
 def test_a_retry_gets_the_first_reply_and_is_one_attempt(replicas, speaker_id):
     replicas[0].enroll(speaker_id)
     headers = {"Idempotency-Key": speaker_id}
-    calls = [partial(each.verify, speaker_id, "alice-5", headers=headers) for each in replicas * 3]
+    calls = [partial(each.verify, speaker_id, "alice-9", headers=headers) for each in replicas * 3]
     responses = [*at_once(calls), calls[0]()]
     assert {outcome(response) for response in responses} == {ACCEPTED}
     assert len({response.text for response in responses}) == 1
@@ -73,17 +73,17 @@ def test_a_retry_gets_the_first_reply_and_is_one_attempt(replicas, speaker_id):
 def test_an_idempotency_key_is_bound_to_the_request_the_caller_and_the_moment(server, alice):
     verify = partial(server.verify, alice, headers={"Idempotency-Key": alice})
     reused = (422, "idempotency_key_reused")
-    assert outcome(verify("alice-5")) == ACCEPTED
+    assert outcome(verify("alice-9")) == ACCEPTED
     assert outcome(verify("bob-4")) == reused
-    assert outcome(verify("alice-5", reference="another login")) == reused
-    assert outcome(verify("alice-5", client=server.client_with("verify"))) == REPLAY
+    assert outcome(verify("alice-9", reference="another login")) == reused
+    assert outcome(verify("alice-9", client=server.client_with("verify"))) == REPLAY
     with server.deployment.transaction() as connection:
         expire = tables.idempotent_requests.update().values(expires_at=datetime.now(UTC))
         connection.execute(expire.filter_by(speaker_id=alice))
-    assert outcome(verify("alice-5")) == REPLAY
+    assert outcome(verify("alice-9")) == REPLAY
 
 
 def test_a_refused_request_leaves_its_idempotency_key_free(server, alice):
     verify = partial(server.verify, alice, headers={"Idempotency-Key": alice})
     assert verify(b"text").status_code == 422
-    assert outcome(verify("alice-5")) == ACCEPTED
+    assert outcome(verify("alice-9")) == ACCEPTED

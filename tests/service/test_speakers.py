@@ -40,7 +40,7 @@ def test_speakers_are_listed_page_by_page(server, speaker_id):
 
 
 def test_attempts_are_filtered_and_labelled(server, alice):
-    made = [server.verify(alice, take).json()["attempt_id"] for take in ("alice-5", "bob-4")]
+    made = [server.verify(alice, take).json()["attempt_id"] for take in ("alice-9", "bob-4")]
 
     def listed(**filters):
         attempts = all_pages(server.admin, "/admin/attempts", speaker_id=alice, limit=1, **filters)
@@ -60,7 +60,7 @@ def test_erasure_leaves_no_trace_of_the_person(server, speaker_id):
     server.enroll(speaker_id, phrase_id=secret, consent=secret)
     headers = {"Idempotency-Key": "erasure"}
     attempt = server.verify(
-        speaker_id, "alice-5", phrase_id=secret, reference=secret, headers=headers
+        speaker_id, "alice-9", phrase_id=secret, reference=secret, headers=headers
     )
     sealed = [
         row["sealed"][-32:]
@@ -105,7 +105,7 @@ def test_erasure_clears_the_copies_that_sqlite_leaves_when_it_moves_rows(tmp_pat
 
 def test_compacting_keeps_the_data(server, alice):
     assert server.deployment.run("compact").returncode == 0
-    assert outcome(server.verify(alice, "alice-5")) == ("accept", None)
+    assert outcome(server.verify(alice, "alice-9")) == ("accept", None)
 
 
 def test_erasure_reaches_the_cache_of_another_process(tmp_path):
@@ -123,7 +123,7 @@ def test_erasure_reaches_the_cache_of_another_process(tmp_path):
 def test_another_replica_never_uses_an_erased_voiceprint(replicas, speaker_id):
     one, other = replicas
     one.enroll(speaker_id)
-    assert outcome(other.verify(speaker_id, "alice-5")) == ("accept", None)
+    assert outcome(other.verify(speaker_id, "alice-9")) == ("accept", None)
     one.admin.delete(f"/speakers/{speaker_id}")
     assert outcome(other.verify(speaker_id, "alice-6")) == (404, "not_enrolled")
     one.enroll(speaker_id, takes_of("bob"))
@@ -142,14 +142,14 @@ def test_attempts_that_race_an_erasure_leave_nothing_behind(server, alice):
 def test_deleting_the_last_phrase_erases_the_speaker(server, alice):
     server.enroll(alice, phrase_id="second")
     assert server.admin.delete(f"/speakers/{alice}/phrases/default").status_code == 204
-    assert outcome(server.verify(alice, "alice-5")) == (404, "not_enrolled")
-    assert outcome(server.verify(alice, "alice-5", phrase_id="second")) == ("accept", None)
+    assert outcome(server.verify(alice, "alice-9")) == (404, "not_enrolled")
+    assert outcome(server.verify(alice, "alice-9", phrase_id="second")) == ("accept", None)
     assert server.admin.delete(f"/speakers/{alice}/phrases/second").status_code == 204
     assert server.admin.get(f"/speakers/{alice}").status_code == 404
 
 
 def test_an_export_holds_the_record_and_the_audio_and_is_audited(server, alice):
-    attempt = server.verify(alice, "alice-5").json()
+    attempt = server.verify(alice, "alice-9").json()
     archive = zipfile.ZipFile(io.BytesIO(server.admin.get(f"/speakers/{alice}/export").content))
     record = json.loads(archive.read("record.json"))
     assert record["speaker"]["speaker_id"] == alice
@@ -165,7 +165,7 @@ def test_an_export_holds_the_record_and_the_audio_and_is_audited(server, alice):
 )
 def test_odd_ids_work_everywhere(server, odd):
     assert server.enroll(odd, phrase_id=odd).status_code == 201
-    assert outcome(server.verify(odd, "alice-5", phrase_id=odd, reference=odd)) == ("accept", None)
+    assert outcome(server.verify(odd, "alice-9", phrase_id=odd, reference=odd)) == ("accept", None)
     path = f"/speakers/{quote(odd, safe='')}"
     assert server.admin.get(f"{path}/phrases/{quote(odd, safe='')}").json()["phrase_id"] == odd
     (attempt,) = all_pages(server.admin, "/admin/attempts", speaker_id=odd)
@@ -176,7 +176,7 @@ def test_odd_ids_work_everywhere(server, odd):
 
 def test_ids_are_compared_in_normal_form(server, speaker_id):
     assert server.enroll(f"Jose\u0301 {speaker_id}").json()["speaker_id"] == f"José {speaker_id}"
-    assert outcome(server.verify(f"José {speaker_id}", "alice-5")) == ("accept", None)
+    assert outcome(server.verify(f"José {speaker_id}", "alice-9")) == ("accept", None)
     assert server.admin.get(f"/speakers/Jose\u0301 {speaker_id}").status_code == 200
 
 

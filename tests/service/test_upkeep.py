@@ -25,7 +25,7 @@ def other_models(tmp_path_factory):
 
 def test_new_models_make_nobody_enrol_again(deployment, other_models):
     def ivector_reply(server, speaker):
-        return server.verify(speaker, "alice-5", enhancer="none", scorer="ivector").json()
+        return server.verify(speaker, "alice-9", enhancer="none", scorer="ivector").json()
 
     def parts_of(speaker):
         return {row["part"] for row in deployment.rows(tables.voiceprint_parts, speaker_id=speaker)}
@@ -51,7 +51,7 @@ def test_what_is_past_its_retention_is_deleted(deployment):
     server = deployment.start()
     for speaker in ("active", "unused"):
         server.enroll(speaker)
-    recent = server.verify("active", "alice-5").json()["attempt_id"]
+    recent = server.verify("active", "alice-9").json()["attempt_id"]
     server.stop()
     long_ago = now() - timedelta(days=31)
     copied = {table: deployment.rows(table)[0] for table in (tables.attempts, tables.audit_events)}

@@ -13,14 +13,14 @@ TIME = np.arange(48_000) / 16_000
 
 
 def test_only_the_right_voice_with_the_right_words_is_accepted(server, alice):
-    assert outcome(server.verify(alice, "alice-5")) == ACCEPTED
+    assert outcome(server.verify(alice, "alice-9")) == ACCEPTED
     assert outcome(server.verify(alice, "bob-4")) == ("reject", "voice_mismatch")
     assert outcome(server.verify(alice, "alice-other-words")) == ("reject", "phrase_mismatch")
     assert outcome(server.verify(alice, SILENCE)) == ("inconclusive", "too_little_speech")
 
 
 def test_an_attempt_is_recorded_as_it_was_answered(server, alice):
-    reply = server.verify(alice, "alice-5", reference="login 17", scorer="ivector").json()
+    reply = server.verify(alice, "alice-9", reference="login 17", scorer="ivector").json()
     assert (reply["enhancer"], reply["scorer"]) == ("nnsc", "ivector")
     assert reply["score"] == reply["scores"]["ivector"]
     assert reply.pop("attempts_remaining") in (4, 5)
@@ -29,8 +29,8 @@ def test_an_attempt_is_recorded_as_it_was_answered(server, alice):
 
 
 def test_an_unknown_speaker_or_phrase_is_not_found(server, alice):
-    assert outcome(server.verify(alice.upper(), "alice-5")) == (404, "not_enrolled")
-    assert outcome(server.verify(alice, "alice-5", phrase_id="other")) == (404, "not_enrolled")
+    assert outcome(server.verify(alice.upper(), "alice-9")) == (404, "not_enrolled")
+    assert outcome(server.verify(alice, "alice-9", phrase_id="other")) == (404, "not_enrolled")
 
 
 @pytest.mark.parametrize(
@@ -43,14 +43,14 @@ def test_an_unknown_speaker_or_phrase_is_not_found(server, alice):
     ],
 )
 def test_a_bad_option_is_refused_and_not_ignored(lenient, fields, code):
-    assert outcome(lenient.verify("alice", "alice-5", **fields)) == (422, code)
+    assert outcome(lenient.verify("alice", "alice-9", **fields)) == (422, code)
 
 
 def test_every_method_prefers_the_owner_and_refuses_the_impostor(lenient):
     for enhancer, scorer in product(ENHANCERS, SCORERS):
         owner, impostor = (
             lenient.verify("alice", take, enhancer=enhancer, scorer=scorer).json()
-            for take in ("alice-5", "bob-4")
+            for take in ("alice-9", "bob-4")
         )
         assert (owner["enhancer"], owner["scorer"]) == (enhancer, scorer)
         assert owner["score"] > impostor["score"], (enhancer, scorer)
@@ -68,7 +68,7 @@ def test_silence_tones_and_noise_are_never_accepted(lenient, enhancer, scorer):
 
 
 def test_a_recorded_call_needs_a_channel(lenient):
-    call = call_between("bob-4", "alice-5")
+    call = call_between("bob-4", "alice-9")
     assert outcome(lenient.verify("alice", call)) == (422, "channel_required")
     assert outcome(lenient.verify("alice", call, channel=0)) == ("reject", "voice_mismatch")
     assert outcome(lenient.verify("alice", call, channel=1)) == ACCEPTED
@@ -88,13 +88,13 @@ def test_a_recorded_call_needs_a_channel(lenient):
     ids=["44 kHz", "one silent channel", "quiet", "flac", "webm", "m4a", "mp3"],
 )
 def test_the_format_does_not_change_the_decision(lenient, save):
-    assert outcome(lenient.verify("alice", save(samples_of("alice-5")))) == ACCEPTED
+    assert outcome(lenient.verify("alice", save(samples_of("alice-9")))) == ACCEPTED
 
 
 def test_only_allowed_methods_are_used(sqlite_deployment):
     server = sqlite_deployment.start(allowed_methods="wiener:gmm, *:ivector")
     server.enroll("alice")
-    default = server.verify("alice", "alice-5").json()
+    default = server.verify("alice", "alice-9").json()
     assert (default["enhancer"], default["scorer"]) == ("wiener", "gmm")
     assert server.verify("alice", "alice-6", enhancer="none").json()["scorer"] == "ivector"
     refused = server.verify("alice", "alice-7", scorer="fusion")

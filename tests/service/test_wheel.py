@@ -21,5 +21,5 @@ def test_the_wheel_alone_serves_with_its_models_migrations_and_console(sqlite_de
 
     server = sqlite_deployment.start()
     assert server.enroll("alice").status_code == 201
-    assert outcome(server.verify("alice", "alice-5")) == ("accept", None)
+    assert outcome(server.verify("alice", "alice-9")) == ("accept", None)
     assert [server.client().get(path).status_code for path in ("/", "/docs")] == [200, 200]
