@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from sqlalchemy import Connection, Table, delete, func, select
+from sqlalchemy import Connection, Table, delete, func, select, update
 
-from app.storage import enrolments, history, speakers, tables
+from app.storage import enrolments, speakers, tables
 from app.storage.cipher import Cipher
 from app.storage.database import keep_writers_out, upsert
 from app.storage.paging import batches
@@ -13,8 +13,15 @@ from app.storage.schema import metadata
 
 BATCH_ROWS, SEALED_BATCH_ROWS = 2000, 50
 # A restore adds to these, and where both sides have a row the live one stays: nothing may undo
-# a revocation or an erasure, or shorten the audit trail.
-MERGED = frozenset({tables.api_keys, tables.erasures, tables.attempts, tables.audit_events})
+# a revocation, an erasure or a lockout, forget a recording, or shorten the audit trail.
+MERGED = (
+    tables.api_keys,
+    tables.erasures,
+    tables.speakers,
+    tables.fingerprints,
+    tables.attempts,
+    tables.audit_events,
+)
 
 Row = Mapping[Any, Any]
 
@@ -43,9 +50,7 @@ def repeat_erasures(live: Connection, backup: Connection) -> None:
         (row.subject, row.phrase_digest): row.id
         for row in live.execute(select(tables.erasures).order_by(tables.erasures.c.id))
     }
-    rows = backup.execute(select(tables.speakers.c.speaker_id, tables.speakers.c.subject))
-    subjects = {row.speaker_id: row.subject for row in rows}
-    keeping = set()
+    subjects, keeping = _subjects(backup), set()
     for enrolment in enrolments.list_all(backup):
         subject = subjects[enrolment.speaker_id]
         phrase = speakers.phrase_digest(subject, enrolment.phrase_id)
@@ -62,12 +67,13 @@ def replace_all(
 ) -> None:
     """Puts the backup's data in place of the live data, encrypted with the live key."""
     # Running workers fetch only fingerprints with higher serials than those that they have seen.
-    seen = live.scalar(select(func.max(tables.speakers.c.last_fingerprint))) or 0
+    highest = select(func.max(tables.speakers.c.last_fingerprint))
+    last_serial = max(side.scalar(highest) or 0 for side in (live, backup))
+    # Of people who enrolled after the backup, nothing must stay that no erasure could reach.
+    for speaker_id, _ in _subjects(live).items() - _subjects(backup).items():
+        speakers.erase(live, speaker_id)
 
-    def adapt(table: Table, row: Row) -> Row:
-        if table is tables.speakers:
-            last = max(row["last_fingerprint"], seen)
-            return {**row, "reservations": {}, "last_fingerprint": last}
+    def reseal(table: Table, row: Row) -> Row:
         return cipher.seal(table, row, backup_cipher.open(table, row)) if "sealed" in row else row
 
     restored = [table for table in _backed_up() if table is not tables.encryption_keys]
@@ -75,10 +81,13 @@ def replace_all(
         if table not in MERGED:
             live.execute(delete(table))
     for table in restored:
-        _copy(backup, live, table, adapt)
-    # Of people who enrolled after the backup, nothing must stay that no erasure could reach.
-    known = select(tables.speakers.c.speaker_id)
-    history.unlink(live, lambda column: column.is_not(None) & column.not_in(known))
+        _copy(backup, live, table, reseal)
+    live.execute(update(tables.speakers).values(reservations={}, last_fingerprint=last_serial))
+
+
+def _subjects(connection: Connection) -> dict[str, str]:
+    rows = connection.execute(select(tables.speakers.c.speaker_id, tables.speakers.c.subject))
+    return {row.speaker_id: row.subject for row in rows}
 
 
 def _copy(

@@ -1,20 +1,10 @@
 """Attempts and audit events: tables that only grow, until their retention ends."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import (
-    Column,
-    ColumnElement,
-    Connection,
-    RowMapping,
-    Table,
-    delete,
-    insert,
-    select,
-    update,
-)
+from sqlalchemy import Connection, RowMapping, Table, delete, insert, select, update
 
 from app.storage.paging import fetch_page
 from app.storage.schema import first_id_at
@@ -52,11 +42,11 @@ def page(
     return fetch_page(connection, query, table.c.id, limit=limit, cursor=cursor)
 
 
-def unlink(connection: Connection, whose: Callable[[Column[str]], ColumnElement[bool]]) -> None:
-    """Blanks all that names the speakers whom `whose` picks by their id. Scores stay."""
+def unlink(connection: Connection, speaker_id: str) -> None:
+    """Blanks all that names the speaker. Scores stay."""
     for table in (attempts, audit_events):
         blanks = {name: None for name in _PERSONAL_COLUMNS if name in table.c}
-        connection.execute(update(table).where(whose(table.c.speaker_id)).values(blanks))
+        connection.execute(update(table).filter_by(speaker_id=speaker_id).values(blanks))
 
 
 def of_speaker(connection: Connection, table: Table, speaker_id: str) -> Sequence[RowMapping]:

@@ -92,7 +92,7 @@ def unused_since(connection: Connection, moment: datetime) -> Sequence[str]:
 def erase(connection: Connection, speaker_id: str) -> None:
     """Audio, voiceprints and fingerprints go with the row."""
     connection.execute(delete(speakers).where(speakers.c.speaker_id == speaker_id))
-    history.unlink(connection, lambda column: column == speaker_id)
+    history.unlink(connection, speaker_id)
 
 
 def phrase_digest(subject: str, phrase_id: str) -> str:

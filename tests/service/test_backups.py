@@ -40,6 +40,23 @@ def test_a_restore_over_a_live_database_brings_back_nobody_who_was_erased(deploy
     assert outcome(server.verify("kept", "alice-9")) == ("reject", "replay")
 
 
+def test_a_restore_forgets_no_recording_failure_or_login(deployment):
+    server, file = deployment.start(cached_voiceprints=1), deployment.folder / "backup.db"
+    for speaker in ("ann", "ben"):
+        server.enroll(speaker).raise_for_status()
+    assert deployment.run("backup", file).returncode == 0
+    assert outcome(server.verify("ann", "alice-9")) == ACCEPTED
+    assert server.verify("ann", "bob-4").json()["attempts_remaining"] == 4
+    before = server.admin.get("/speakers/ann").json()
+
+    assert deployment.run("restore", file, "--replace").returncode == 0
+
+    assert server.admin.get("/speakers/ann").json() == before
+    assert outcome(server.verify("ben", "alice-9")) == ACCEPTED  # and pushes Ann out of the cache
+    assert outcome(server.verify("ann", "alice-9")) == ("reject", "replay")
+    assert outcome(server.verify("ann", "alice-6")) == ACCEPTED
+
+
 def test_a_backup_names_its_key_and_restores_elsewhere_with_it(deployment, deploy):
     file = deployment.folder / "backup.db"
     with deploy("sqlite") as lost:
