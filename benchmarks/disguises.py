@@ -23,7 +23,8 @@ def transcode(samples: Samples, container: str, codec: str, rate: int, bit_rate:
     file = io.BytesIO()
     with av.open(file, "w", format=container) as output:
         stream = output.add_stream(codec, rate=rate, layout="mono", bit_rate=bit_rate)
-        output.mux([*stream.encode(frame), *stream.encode(None)])  # type: ignore[union-attr]
+        assert isinstance(stream, av.AudioStream)
+        output.mux([*stream.encode(frame), *stream.encode(None)])
     return decode(file.getvalue())
 
 
@@ -35,7 +36,7 @@ def trim(samples: Samples, rng: Generator) -> Samples:
 
 def at_speed(samples: Samples, speed: float) -> Samples:
     positions = np.arange(len(samples))
-    return np.interp(np.arange(0, len(samples), speed), positions, samples).astype(np.float32)
+    return np.asarray(np.interp(np.arange(0, len(samples), speed), positions, samples), np.float32)
 
 
 def telephone(samples: Samples, _: Generator) -> Samples:
