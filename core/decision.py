@@ -15,7 +15,9 @@ Reason = Literal["voice_mismatch", "phrase_mismatch", "too_noisy", "too_little_s
 LEAST_CLARITY: Decibels = -9.0
 WRONG_PHRASE_RATE = 0.01
 # More speech than this could hold several people's tries, or the phrase among other words.
-MOST_SPEECH_RATIO = 2.5
+MOST_SPEECH_RATIO = 1.8
+# In noise, some of the background is taken for speech.
+MOST_SPEECH_RATIO_IN_NOISE, _NOISY = 2.5, 15.0
 _PLAUSIBLE_VOICE_RATE = 0.1
 _UNENHANCED_ENCODER = Method("none", "encoder")
 
@@ -39,7 +41,8 @@ def decide(trial: Trial, method: Method, calibration: Calibration, rate: float) 
     evidence = trial.evidence(method)
     score, threshold = detector.judge(evidence, method.scorer, rate)
     phrase_score, phrase_threshold = calibration.phrase.judge(evidence, "", WRONG_PHRASE_RATE)
-    overlong = evidence["speech_seconds"] > MOST_SPEECH_RATIO * evidence["enrolled_seconds"]
+    most = MOST_SPEECH_RATIO_IN_NOISE if evidence["clarity"] < _NOISY else MOST_SPEECH_RATIO
+    overlong = evidence["speech_seconds"] > most * evidence["enrolled_seconds"]
     decision: Decision = "reject"
     reason: Reason | None
     if trial.quality.clarity_db < LEAST_CLARITY:

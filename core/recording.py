@@ -16,6 +16,7 @@ from core.units import TINY, Array, Decibels, Mask, Samples, Seconds, Spectrogra
 Value = TypeVar("Value")
 
 _FEWEST_NOISE_FRAMES = 6
+_KNOCK_FRAMES, _KNOCK_RATIO = 16, 3.0  # briefer than a syllable, and louder than speech gets
 _NARROWBAND_DROP: Decibels = -45.0
 _TELEPHONE_GAINS = telephone_gains(FREQUENCIES)
 _CLARITY_BANDS = (TELEPHONE_BAND[0] < BAND_CENTRES) & (TELEPHONE_BAND[1] > BAND_CENTRES)
@@ -139,10 +140,20 @@ class Recording(Memo):
 
 
 def _tidied(samples: Samples) -> Samples:
-    """Without a DC offset, or the digital silence that some recorders put at the ends."""
+    """Without a DC offset, digital silence or loud knocks.
+
+    Silence, from a recorder's start or a dropout, would pass for the noise. A knock would set the
+    level, and push the speech below every floor.
+    """
     sounding = samples != 0
     if np.count_nonzero(sounding) < FRAME:
         return np.zeros(FRAME, np.float32)
     inner = samples[sounding.argmax() : len(samples) - sounding[::-1].argmax()]
-    centred: Samples = inner - inner.mean()
-    return (centred / (np.abs(centred).max() + np.finfo(np.float32).tiny)).astype(np.float32)
+    starts = np.arange(0, len(inner), HOP)
+    inner = inner[np.repeat(np.logical_or.reduceat(inner != 0, starts), HOP)[: len(inner)]]
+    centred = inner - inner.mean()
+    centred /= np.abs(centred).max() + np.finfo(np.float32).tiny
+    loudness = np.sqrt(np.add.reduceat(centred * centred, np.arange(0, len(centred), HOP))) + TINY
+    ceiling = _KNOCK_RATIO * np.sort(loudness)[-_KNOCK_FRAMES:][0]
+    gains = np.repeat(np.minimum(1, ceiling / loudness), HOP)[: len(centred)]
+    return np.asarray(centred * gains, dtype=np.float32)

@@ -17,6 +17,7 @@ from core.units import Array, Decibels, Seconds
 
 LEAST_SPEECH: Seconds = 0.6
 LEAST_CLARITY: Decibels = 8.0
+MOST_CLIPPED = 0.05  # of the spoken samples; clipping makes all voices alike
 # About as the passphrase detector weighs them. The last takes out what the voice alone explains.
 _WORD_WEIGHTS = {"alignment": 1.0, "alignment_worst": 0.5, "alignment_frames": -0.75}
 
@@ -79,7 +80,7 @@ def check_takes(
 
 def _check_quality(take: Recording, name: str) -> None:
     quality = take.quality
-    heard = take.narrowed.quality if quality.narrowband else quality
+    heard = take.narrowed.quality  # any voiceprint may meet a telephone
     if (seconds := min(quality.speech_seconds, heard.speech_seconds)) < LEAST_SPEECH:
         raise SaysoError(
             "too_little_speech",
@@ -91,4 +92,10 @@ def _check_quality(take: Recording, name: str) -> None:
             "too_noisy",
             f"{name} is too noisy to enrol (SNR {quality.snr_db:.0f} dB). "
             "Record it somewhere quieter, or closer to the microphone.",
+        )
+    spoken = np.abs(take.spoken)
+    if np.mean(spoken > 0.95 * spoken.max()) > MOST_CLIPPED:
+        raise SaysoError(
+            "clipped_audio",
+            f"{name} is badly distorted by clipping. Lower the microphone's gain, or move back.",
         )

@@ -49,6 +49,7 @@ class Trial(Memo):
             "speech_seconds": self.quality.speech_seconds,
             "enrolled_clarity": float(self._summary["clarity"]),
             "enrolled_seconds": float(self._summary["speech_seconds"]),
+            "enrolled_narrowband": float(self._summary["narrowband"]),
             "narrowband": float(self._narrow),
         }
 

@@ -30,7 +30,6 @@ def circumstance_terms(evidence: Evidence) -> list[float]:
     """What weights and thresholds may vary with. All are bounded, so nothing is extrapolated."""
     clarity, narrow = evidence["clarity"], evidence["narrowband"]
     noisy = _ramp(clarity, 30, -5)
-    noisy_enrolment = _ramp(evidence["enrolled_clarity"], 30, 12)
     return [
         1.0,
         noisy,
@@ -38,8 +37,8 @@ def circumstance_terms(evidence: Evidence) -> list[float]:
         _ramp(evidence["speech_seconds"], 2.0, 0.5),
         _ramp(clarity, 15, -5),
         _ramp(clarity, 3, -8),
-        noisy_enrolment,
-        noisy_enrolment * noisy,
+        _ramp(evidence["enrolled_clarity"], 30, 12),
+        evidence["enrolled_narrowband"],
         narrow * noisy,
     ]
 

@@ -17,6 +17,7 @@ from core.scoring.encoder import encode
 from core.units import Array, Arrays, unit_length
 
 MEASURES = ("alignment", "alignment_worst", "alignment_any_order", "alignment_frames")
+_WORD_FRAMES = 14  # over a longer stretch, a wrong word would hide among right ones
 
 
 class Aligner:
@@ -44,12 +45,12 @@ class Aligner:
         return {"template": averaged(timing, [*map(self.sounds, [*takes, *copies])])}
 
     def measure(self, template: Array, probe: Recording) -> dict[str, float]:
-        """The best path's worth; its worst quarter; with order ignored; frame by frame."""
+        """The best path's worth; its worst stretch; with order ignored; frame by frame."""
         similarity = template @ self.sounds(probe).T
         path, worth = best_path(similarity)
         matched = similarity[np.arange(len(template)), path]
-        quarter = len(template) // 4 + 1
-        worst = np.convolve(matched, np.ones(quarter) / quarter, "valid").min()
+        span = min(len(template) // 4 + 1, _WORD_FRAMES)
+        worst = np.convolve(matched, np.ones(span) / span, "valid").min()
         values = (worth, worst, worth_in_any_order(similarity), similarity.max(axis=1).mean())
         return dict(zip(MEASURES, map(float, values), strict=True))
 

@@ -38,11 +38,16 @@ def conditions_for(take: Take, noises: Sequence[str]) -> list[Condition]:
 
     # One background for a phrase, so that each enrolment is made once.
     background = noises[zlib.crc32(take.phrase.encode()) % len(noises)]
+    households = [
+        Condition(shared=True),
+        Condition(shared=True, telephone=True),
+        Condition(background, float(rng.choice([20, 20, 10, 5])), shared=True),
+    ]
     return [
         drawn(None, None, 20, 15, 10),
         drawn(10, 5, 0, 0, -3),
         replace(drawn(None, None, 20, 10, 5, 0), telephone=True),
-        Condition(background, float(rng.choice([20, 20, 10, 5])), shared=True),
+        households[rng.integers(len(households))],
     ]
 
 

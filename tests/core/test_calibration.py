@@ -15,6 +15,7 @@ def planted(rng, count, right):
             "enrolled_clarity": 35.0,
             "speech_seconds": 2.0,
             "narrowband": 0.0,
+            "enrolled_narrowband": 0.0,
             "first": rng.normal(2 * right) + 3 * (clarity < 0),
             "second": rng.normal(1 * right),
         }

@@ -64,8 +64,9 @@ def test_the_right_voice_with_the_words_rearranged_is_rejected(engine, verdict, 
     assert verdict(np.concatenate(pieces[part])) == "phrase_mismatch"
 
 
-def test_a_long_recording_is_not_searched_for_the_owner(verdict, example):
-    crowd = [example(name) for name in ("bob-4", "alice-4", "carol-4")]
+@pytest.mark.parametrize("names", [("bob-4", "alice-4", "carol-4"), ("carol-4", "alice-5")])
+def test_a_long_recording_is_not_searched_for_the_owner(verdict, example, names):
+    crowd = [example(name) for name in names]
     assert verdict(np.concatenate(crowd)).endswith("mismatch")
 
 
@@ -103,6 +104,15 @@ def test_level_offset_and_digital_silence_change_nothing(engine, example, alice,
     assert other.score == pytest.approx(plain.score, rel=0.1)
 
 
+@pytest.mark.parametrize("mishap", ["dropout", "knock"])
+def test_a_dropout_or_a_knock_hardly_moves_the_score(engine, example, alice, mishap):
+    samples = example("alice-white-5db")
+    knock = 30 * np.random.default_rng(0).standard_normal(800, np.float32)
+    spoilt = np.insert(samples, 2048, knock if mishap == "knock" else np.zeros(3 * SAMPLE_RATE))
+    plain, other = (engine.verify(engine.listen(x), alice, Method()) for x in (samples, spoilt))
+    assert other.score > plain.score - 2
+
+
 @pytest.mark.parametrize("enrolled_by_telephone", [False, True])
 def test_telephone_audio_accepts_only_the_owner(engine, verdict, example, enrolled_by_telephone):
     line = by_telephone if enrolled_by_telephone else np.asarray
@@ -120,6 +130,7 @@ def test_telephone_audio_accepts_only_the_owner(engine, verdict, example, enroll
         (lambda example: example("alice-other-words"), "different_phrases"),
         (lambda example: example("alice-3")[:9000], "too_little_speech"),
         (lambda example: example("alice-white-5db"), "too_noisy"),
+        (lambda example: np.clip(example("alice-3") * 10, -1, 1), "clipped_audio"),
     ],
 )
 def test_enrolment_names_the_take_at_fault(engine, example, takes, third, code):
