@@ -15,7 +15,7 @@ from app.routes import evaluations, keys, methods, operations, speakers, trail, 
 from app.routes.guard import MAX_FIELD_BYTES, SECURITY_SCHEME
 from app.routes.observer import Observer
 from app.routes.problems import Problem, answer_with_problems
-from app.routes.work_queue import WorkQueue
+from app.routes.work_queue import open_queues
 from app.usecases.context import Context
 
 ROUTERS = (
@@ -46,7 +46,7 @@ def create_app(context: Context, resources: ExitStack) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        app.state.queue = WorkQueue(context.settings.threads, context.settings.queue_size)
+        app.state.queues = open_queues(context.settings)
         with resources:
             yield
 

@@ -20,7 +20,7 @@ async def _caller(request: Request) -> Caller:
 
 
 async def _queue(request: Request) -> WorkQueue:
-    queue: WorkQueue = request.app.state.queue
+    queue: WorkQueue = request.state.queue
     return queue
 
 

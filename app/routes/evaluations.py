@@ -5,8 +5,9 @@ from typing import Annotated
 from fastapi import Depends, File, Query, Request, Response, UploadFile
 from pydantic import Field
 
-from app.routes.dependencies import CallerDep, ContextDep
-from app.routes.guard import MAX_FIELD_BYTES, guarded_router
+from app.routes.dependencies import CallerDep, ContextDep, QueueDep
+from app.routes.forms import content_of
+from app.routes.guard import MAX_FIELD_BYTES, guarded_router, has_body
 from app.usecases import evaluations, reports
 from app.usecases.evaluations import Evaluation, EvaluationFilter
 from app.usecases.fields import Text
@@ -20,9 +21,8 @@ from core.evaluation.plan import Plan
 from core.evaluation.report import Heading, Report
 
 router = guarded_router("admin", tag="Evaluation")
-# Outside the work queue, whose room for uploads one corpus would take from every login.
 uploading = guarded_router(
-    "admin", tag="Evaluation", max_bytes=MAX_ZIP_BYTES + MAX_FIELD_BYTES, queued=False
+    "admin", tag="Evaluation", max_bytes=MAX_ZIP_BYTES + MAX_FIELD_BYTES, queue="corpora"
 )
 
 FORM_TYPES = ("multipart/form-data", "application/x-www-form-urlencoded")
@@ -41,7 +41,7 @@ class ReportQuery(ResultFilter):
 async def _require_form(request: Request) -> None:
     """Every field is optional, so any other body would quietly start the default evaluation."""
     is_form = request.headers.get("content-type", "").lower().startswith(FORM_TYPES)
-    if not is_form and await request.body():
+    if not is_form and has_body(request):
         raise SaysoError(
             "invalid_request", "Send a multipart form (with curl, -F corpus=@FILE -F grid=clean)."
         )
@@ -54,16 +54,17 @@ def read_live_eer(query: Annotated[EerQuery, Query()], context: ContextDep) -> L
 
 
 @uploading.post("/admin/evaluations", status_code=202, dependencies=[Depends(_require_form)])
-def request_evaluation(
+async def request_evaluation(
     form: Annotated[EvaluationForm, File()],
     context: ContextDep,
     caller: CallerDep,
+    queue: QueueDep,
     response: Response,
 ) -> Evaluation:
     """Queues a grid of methods and conditions. The corpus is encrypted, and deleted at the end."""
     plan = Plan.model_validate(form.model_dump(exclude={"corpus"}))
-    upload = form.corpus.file.read() if form.corpus else None
-    evaluation = evaluations.request_evaluation(context, caller, plan, upload)
+    upload = content_of(form.corpus) if form.corpus else None
+    evaluation = await queue.run(evaluations.request_evaluation, context, caller, plan, upload)
     response.headers["Location"] = f"/admin/evaluations/{evaluation.id}"
     return evaluation
 

@@ -1,6 +1,6 @@
 """The multipart forms that carry audio."""
 
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 from fastapi import Header, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
@@ -57,7 +57,7 @@ class EnrolForm(_ClaimForm):
     @property
     def takes(self) -> list[Upload]:
         return [
-            Upload(_take_name(number, file.filename), file.file.read(), self.channel)
+            Upload(_take_name(number, file.filename), content_of(file), self.channel)
             for number, file in enumerate(self.files, 1)
         ]
 
@@ -71,8 +71,13 @@ class VerifyForm(_ClaimForm):
 
     @property
     def upload(self) -> Upload:
-        self.file.file.seek(0)
-        return Upload("", self.file.file.read(), self.channel)
+        return Upload("", content_of(self.file), self.channel)
+
+
+def content_of(file: UploadFile) -> bytes:
+    """Shares the spool's buffer, which `read` would copy. `tempfile` documents `_file`."""
+    content: bytes = cast(Any, file.file)._file.getvalue()
+    return content
 
 
 def _take_name(number: int, filename: str | None) -> str:

@@ -13,6 +13,7 @@ from starlette.types import Message
 from app import logs
 from app.errors import TooLargeError, TooSlowError, UnauthorizedError
 from app.routes.problems import documented
+from app.routes.work_queue import QueueName
 from app.usecases import keys
 from app.usecases.callers import Caller, Scope
 from core.errors import SaysoError
@@ -27,13 +28,12 @@ Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
 def guarded_router(
-    *scopes: Scope, tag: str, max_bytes: int = MAX_FIELD_BYTES, queued: bool | None = None
+    *scopes: Scope, tag: str, max_bytes: int = MAX_FIELD_BYTES, queue: QueueName = "recordings"
 ) -> APIRouter:
     """Routes for keys with any of `scopes`, or for anyone if there are none.
 
-    Requests to `queued` routes, by default those that take uploads, are refused in overload.
+    If the routes take uploads, each needs a place in `queue`.
     """
-    takes_place = max_bytes > MAX_FIELD_BYTES if queued is None else queued
     security = {"security": [{SECURITY_SCHEME: [scope]} for scope in scopes]}
 
     class GuardedRoute(APIRoute):
@@ -51,8 +51,9 @@ def guarded_router(
                 _check_path(request)
                 declared = int(request.headers.get("content-length", 0))
                 _check_size(declared, max_bytes)
-                has_place = takes_place and (declared or "transfer-encoding" in request.headers)
-                with request.app.state.queue.place() if has_place else _NO_PLACE as make_room:
+                request.state.queue = request.app.state.queues[queue]
+                is_upload = max_bytes > MAX_FIELD_BYTES and has_body(request)
+                with request.state.queue.place() if is_upload else _NO_PLACE as make_room:
                     make_room(declared)
                     return await handle(_limited(request, max_bytes, make_room))
 
@@ -63,6 +64,11 @@ def guarded_router(
         "503": documented("Overloaded, or the database is away. See `Retry-After`."),
     }
     return APIRouter(route_class=GuardedRoute, tags=[tag], responses=refusals)
+
+
+def has_body(request: Request) -> bool:
+    headers = request.headers
+    return int(headers.get("content-length", 0)) > 0 or "transfer-encoding" in headers
 
 
 async def _authenticate(request: Request) -> Caller:

@@ -6,7 +6,7 @@ from fastapi import File, Query, Response, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.routes.dependencies import CallerDep, ContextDep, QueueDep
-from app.routes.forms import MAX_UPLOAD_BYTES, VerifyForm
+from app.routes.forms import MAX_UPLOAD_BYTES, VerifyForm, content_of
 from app.routes.guard import guarded_router
 from app.usecases import comparing, noises
 from app.usecases.claims import Upload
@@ -73,7 +73,7 @@ async def create_noise(
     form: Annotated[NoiseForm, File()], context: ContextDep, caller: CallerDep, queue: QueueDep
 ) -> Noise:
     """Learns a dictionary, which `auto` considers. One that lets more impostors in is refused."""
-    upload = Upload("", await form.file.read(), form.channel)
+    upload = Upload("", content_of(form.file), form.channel)
     return await queue.run(noises.create_noise, context, caller, form.name, upload)
 
 

@@ -1,18 +1,21 @@
-"""The bounded queue in front of the threads that decode and score audio."""
+"""The bounded queues in front of the threads that decode and score audio."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar, TypeVarTuple
+from typing import Literal, TypeVar, TypeVarTuple
 
 from anyio import CapacityLimiter, to_thread
 
 from app.errors import UnavailableError
+from app.settings import Settings
 
 Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
+QueueName = Literal["recordings", "corpora"]
 
 MAX_QUEUED_BYTES = 64 * 2**20
 UNCOUNTED_BYTES = 2**20  # of each upload, so that large ones never keep a login out
+WAITING_CORPORA = 4
 
 
 class WorkQueue:
@@ -50,6 +53,14 @@ class WorkQueue:
 
     async def run(self, work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
         return await to_thread.run_sync(work, *arguments, limiter=self._threads)
+
+
+def open_queues(settings: Settings) -> dict[QueueName, WorkQueue]:
+    """Corpora have their own, or one of them would take the room and a thread from logins."""
+    return {
+        "recordings": WorkQueue(settings.threads, settings.queue_size),
+        "corpora": WorkQueue(1, WAITING_CORPORA),
+    }
 
 
 def _overloaded() -> UnavailableError:

@@ -1,5 +1,6 @@
 """Uploaded corpora, encrypted, in chunks small enough that no login waits for one."""
 
+import io
 from datetime import datetime
 
 from sqlalchemy import Connection, delete, insert, or_, select
@@ -9,9 +10,11 @@ from app.storage.database import Database
 from app.storage.evaluation_tables import corpus_chunks as chunks
 from app.storage.evaluation_tables import evaluations
 from app.storage.evaluations import IS_OPEN
+from app.storage.paging import batches
 from app.storage.schema import first_id_at
 
 CHUNK_BYTES = 2**20
+CHUNKS_FETCHED = 4
 
 
 def save(database: Database, cipher: Cipher, evaluation_id: str, data: bytes) -> None:
@@ -23,8 +26,11 @@ def save(database: Database, cipher: Cipher, evaluation_id: str, data: bytes) ->
 
 
 def load(connection: Connection, cipher: Cipher, evaluation_id: str) -> bytes:
-    query = select(chunks).filter_by(evaluation_id=evaluation_id).order_by(chunks.c.position)
-    return b"".join(cipher.open(chunks, row) for row in connection.execute(query).mappings())
+    data = io.BytesIO()  # filled piece by piece, so that the corpus is in memory once
+    own = chunks.c.evaluation_id == evaluation_id
+    for rows in batches(connection, chunks, CHUNKS_FETCHED, own):
+        data.writelines(cipher.open(chunks, row) for row in rows)
+    return data.getvalue()
 
 
 def discard(database: Database, evaluation_id: str) -> None:

@@ -2,7 +2,10 @@
 
 import pytest
 
+from core.evaluation.files import MAX_ZIP_BYTES
 from tests.evaluation.corpora import PROBES, ask, spoken_corpus, wait_for
+from tests.harness import audio_bytes, outcome
+from tests.service import wire
 
 METHODS = {"enhancer": "nnsc", "scorer": ["fusion", "ivector"]}
 
@@ -119,3 +122,18 @@ def test_only_admins_are_answered(server, route):
     client = server.client_with("verify", "enroll", "manage", "metrics")
     send = client.post if route in ("compare", "enhance") else client.get
     assert send(f"/admin/{route}").status_code == 403
+
+
+def test_a_large_corpus_keeps_out_another_but_no_login(server, speaker_id):
+    server.enroll(speaker_id).raise_for_status()
+    headers = wire.verify_form(speaker_id, b"")[0] | {"content-length": MAX_ZIP_BYTES}
+    with wire.admitted(server, "/admin/evaluations", headers):
+        with wire.begun(server, "/admin/evaluations", headers) as second:
+            assert outcome(wire.reply(second)) == (503, "overloaded")
+        assert server.verify(speaker_id, audio_bytes("alice-9") + bytes(2**22)).status_code == 200
+
+
+def test_a_bare_zip_is_refused_unread(server):
+    headers = {"content-type": "application/zip", "content-length": MAX_ZIP_BYTES}
+    with wire.begun(server, "/admin/evaluations", headers) as connection:
+        assert "multipart form" in wire.reply(connection).json()["detail"]

@@ -1,7 +1,10 @@
 """Evaluations outlive their processes, and leave no audio behind."""
 
 import contextlib
+import re
+from pathlib import Path
 
+import pytest
 from sqlalchemy import func, select
 
 from app.storage.evaluation_tables import corpus_chunks
@@ -50,6 +53,21 @@ def test_a_corpus_waits_encrypted_and_its_evaluation_resumes_after_a_restart(sql
     assert not stored_chunks(deployment)
     assert not any(piece in on_disk(deployment) for piece in ciphertexts)
     assert b"alice" not in on_disk(deployment)
+
+
+def test_an_uploaded_corpus_is_in_memory_once(sqlite_deployment):
+    server, size = sqlite_deployment.start(run_jobs=False), 60 * 2**20
+    status = Path(f"/proc/{server.process.pid}/status")
+    if not status.exists():
+        pytest.skip("only Linux tells the peak memory of a running process")
+
+    def peak():
+        return 1024 * int(re.search(r"VmHWM:\s+(\d+)", status.read_text())[1])
+
+    before = peak()
+    padding = dict.fromkeys(["one.bin", "two.bin"], bytes(size // 2))
+    assert ask(server, spoken_corpus() | padding).status_code == 202
+    assert peak() - before < 1.5 * size
 
 
 def test_two_workers_share_the_tasks_and_one_finishes_those_of_the_killed(deploy):
