@@ -74,6 +74,11 @@ class Zip:
             members = {name.partition("/")[2]: member for name, member in members.items()}
         self._members = members
 
+    @classmethod
+    def in_file(cls, path: Path) -> "Zip":
+        _at_most(path.stat().st_size, MAX_ZIP_BYTES, "bytes")  # before it fills the memory
+        return cls(path.read_bytes())
+
     def at_depth(self, depth: int) -> list[str]:
         return sorted(name for name in self._members if name.count("/") == depth)
 

@@ -30,10 +30,9 @@ def load_corpus(path: Path, *, split: str | None = None, tuning: bool = False) -
         return read_corpus(Folder(path), split=split, tuning=tuning)
     if not path.is_file():
         raise SaysoError("bad_corpus", f"{path} does not exist. Name a manifest, folder or zip.")
-    folder = Folder(path.parent)
     if path.suffix.lower() == ".zip":
-        return read_corpus(Zip(folder.read(path.name)), split=split, tuning=tuning)
-    return read_corpus(folder, split=split, tuning=tuning, manifest=path.name)
+        return read_corpus(Zip.in_file(path), split=split, tuning=tuning)
+    return read_corpus(Folder(path.parent), split=split, tuning=tuning, manifest=path.name)
 
 
 def read_corpus(

@@ -22,6 +22,7 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u2013\u2014", "''--")
 LINES_ABOVE_HEADER = 20
 MAX_MANIFEST_BYTES = 10 * MEGABYTE
+MAX_ROWS = 100_000  # of a few bytes each, a million would fit, and take half a gigabyte
 MAX_ID_LENGTH = 128
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -41,11 +42,14 @@ def read_rows(data: bytes) -> list[Row]:
     """Titles above the header, empty rows and unknown columns are passed over."""
     text = _text_of(data)
     delimiter, header_line, header = _find_header(text)
-    rows = [
+    filled = (
         _row(line, header, cells)
         for line, cells in _records(text, delimiter)
         if line > header_line and any(cells) and _column_names(cells) != header
-    ]
+    )
+    rows = list(islice(filled, MAX_ROWS + 1))
+    if len(rows) > MAX_ROWS:
+        raise SaysoError("corpus_too_large", f"The manifest has over {MAX_ROWS:,} rows. Split it.")
     if not rows:
         raise SaysoError("bad_manifest", "The manifest has no rows. Add one for each recording.")
     _refuse_repeats(rows)

@@ -161,6 +161,21 @@ def test_a_zip_past_a_limit_is_refused_when_opened(data, cause):
     assert cause in refusal(Zip, data).detail
 
 
+def test_a_zip_file_past_the_limit_is_not_read(tmp_path):
+    path = tmp_path / "corpus.zip"
+    with path.open("wb") as file:
+        file.truncate(2**40)  # sparse, and more than any memory
+    refused = refusal(load_corpus, path)
+    path.unlink()
+    assert refused.code == "corpus_too_large"
+
+
+def test_a_manifest_is_not_read_past_its_limit_on_rows(monkeypatch):
+    monkeypatch.setattr("core.evaluation.sheet.MAX_ROWS", len(ROWS))
+    assert read(PLAIN).probes
+    assert refusal(read, sheet([*ROWS, ROWS[0], ["a faulty row"]])).code == "corpus_too_large"
+
+
 def test_a_member_larger_than_it_declares_is_not_inflated():
     assert "damaged" in refusal(Zip(declaring(10)).read, "0.wav").detail
 
