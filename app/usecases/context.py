@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sqlalchemy import Connection
+from sqlalchemy.exc import DatabaseError
 
 from app.errors import UnavailableError
 from app.settings import Settings
@@ -82,9 +83,18 @@ def _prepare_storage(settings: Settings, database: Database) -> Cipher:
     except UnavailableError as error:
         if error.__cause__ is None:
             raise
-        detail = f"Cannot open the database: {error.__cause__}\nCheck SAYSO_DATABASE_URL."
-        raise SaysoError(error.code, detail) from None
+        raise _unusable(error.__cause__) from None
+    except DatabaseError as error:
+        raise _unusable(error.orig) from None
     return cipher
+
+
+def _unusable(cause: BaseException | None) -> SaysoError:
+    return SaysoError(
+        "database_unavailable",
+        f"Cannot open the database: {cause}\n"
+        "Check SAYSO_DATABASE_URL. Sayso needs a database to itself, which its user owns.",
+    )
 
 
 def read_keys(file: Path) -> list[Key]:
