@@ -5,14 +5,13 @@ import random
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import timedelta
 
 from sqlalchemy import Table
 
-from app.errors import NotFoundError
+from app.errors import NotFoundError, UnavailableError
 from app.storage import api_keys, enrolments, history, idempotent_requests, speakers, tables
-from app.storage.cipher import TamperedError
 from app.storage.enrolments import Enrolment
 from app.storage.schema import now
 from app.usecases.background import repeating
@@ -97,9 +96,12 @@ class _Deriver:
         for enrolment in random.sample(list(stale), len(stale)):
             started = time.monotonic()
             try:
-                with suppress(NotFoundError):  # erased meanwhile
-                    self._derive(enrolment)
-            except TamperedError:
+                self._derive(enrolment)
+            except NotFoundError:  # erased meanwhile
+                pass
+            except UnavailableError:
+                raise
+            except Exception:  # one that the new models cannot use must not hold up the others
                 log.exception("voiceprint not derived", extra={"enrolment": enrolment.id})
             if stopping.wait(time.monotonic() - started):  # half of the time is for requests
                 return

@@ -6,8 +6,11 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from app.storage import speakers, tables
+from app.settings import Settings
+from app.storage import enrolments, speakers, tables
 from app.storage.schema import new_id, now
+from app.usecases import upkeep
+from app.usecases.context import open_context
 from core.model_set import BUNDLED, read_arrays
 from tests.harness import eventually, outcome
 
@@ -45,6 +48,24 @@ def test_new_models_make_nobody_enrol_again(deployment, other_models):
         assert [outcome(server.verify(s, "alice-6")) for s in ("idle", "active")] == [ACCEPTED] * 2
     phrase = new.admin.get("/speakers/idle/phrases/default").json()
     assert phrase["model_version"] == after["model_version"]
+
+
+def test_an_enrolment_that_cannot_be_derived_holds_up_no_other(tmp_path, caplog):
+    with open_context(Settings(data_dir=tmp_path)) as context:
+        ids = ["ann", "ben"]
+        with context.database.write() as connection:
+            for each in ids:
+                speakers.lock_or_add(connection, each)
+                details = {"enrolled_at": now(), "model_version": "older", "takes": []}
+                enrolment = enrolments.Enrolment(each, each, "default")
+                enrolments.add(connection, context.cipher, enrolment, details, [b"no audio"])
+
+        def failures():
+            return [record for record in caplog.records if record.levelname == "ERROR"]
+
+        with upkeep.running(context):
+            eventually(lambda: len(failures()) == len(ids))
+    assert sorted(record.enrolment for record in failures()) == ids
 
 
 def test_what_is_past_its_retention_is_deleted(deployment):
