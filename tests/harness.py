@@ -171,6 +171,7 @@ class Deployment:
         self.temporary_dir = folder / "tmp"
         self.temporary_dir.mkdir(parents=True)
         self.is_sqlite = postgres_url is None
+        self._postgres_url = postgres_url
         self.command = [sys.executable, "-m", "app"]
         self._servers: list[Server] = []
         self._cleanup = contextlib.ExitStack()
@@ -213,6 +214,20 @@ class Deployment:
     def transaction(self) -> Iterator[Connection]:
         with contextlib.closing(Database(self.database_url)) as database, database.write() as open_:
             yield open_
+
+    @contextlib.contextmanager
+    def outage(self) -> Iterator[None]:
+        """PostgreSQL drops this database's connections, and refuses new ones."""
+        assert self._postgres_url
+        name = make_url(self.database_url).database
+        end = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = %s"
+        with psycopg.connect(self._postgres_url, autocommit=True) as connection:
+            connection.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+            try:
+                connection.execute(end, [name])
+                yield
+            finally:
+                connection.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
 
     def rows(self, table: Table, **values: object) -> Sequence[RowMapping]:
         with self.transaction() as connection:

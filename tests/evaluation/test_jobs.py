@@ -4,6 +4,7 @@ import contextlib
 import re
 from pathlib import Path
 
+import psycopg
 import pytest
 from sqlalchemy import func, select
 
@@ -94,6 +95,24 @@ def test_two_workers_share_the_tasks_and_one_finishes_those_of_the_killed(deploy
         with deployment.transaction() as connection:
             assert connection.scalar(select(func.count()).select_from(corpus_chunks)) == 0
         assert survivor.stop() == 0
+
+
+def test_a_task_that_an_outage_cuts_short_is_tried_again(deploy):
+    with deploy("postgresql") as deployment:
+        server = deployment.start()
+        evaluation = ask(server, spoken_corpus(), noise="white", snr=20, **CHEAP).json()
+        with contextlib.closing(psycopg.connect(deployment.database_url)) as holder:
+            holder.execute("SELECT FROM evaluation_tasks FOR UPDATE")  # so no task ends too soon
+            eventually(lambda: positions(server, "task started"))
+            with deployment.outage():
+                eventually(lambda: "retried" in server.log and "chore postponed" in server.log)
+
+        ended = wait_for(server, evaluation)
+        assert (ended["status"], ended["conditions_done"]) == ("done", 2)
+        first, *later = positions(server, "task started")
+        assert first in later
+        assert "job worker died" not in server.log
+        assert not stored_chunks(deployment)
 
 
 def test_the_enrolled_are_evaluated_leaving_one_take_out_and_without_the_erased(sqlite_deployment):

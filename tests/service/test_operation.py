@@ -1,10 +1,8 @@
 """Overload, outages, shutdown, metrics and logs."""
 
-from contextlib import contextmanager
 from functools import partial
 
 import httpx
-import psycopg
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -47,25 +45,12 @@ def test_large_uploads_keep_each_other_out_but_never_a_login(sqlite_server, spea
         )
 
 
-@contextmanager
-def unreachable(deployment, postgres_url):
-    name = httpx.URL(deployment.database_url).path.lstrip("/")
-    with psycopg.connect(postgres_url, autocommit=True) as connection:
-        connection.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
-        try:
-            end = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = %s"
-            connection.execute(end, [name])
-            yield
-        finally:
-            connection.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
-
-
-def test_an_outage_gives_503_and_ends_by_itself(deploy, postgres_url):
+def test_an_outage_gives_503_and_ends_by_itself(deploy):
     with deploy("postgresql") as deployment:
         server = deployment.start(admin_key="a key that needs no database")
         server.enroll("ann")
         assert outcome(server.verify("ann", "alice-9")) == ACCEPTED  # so it is in the cache
-        with unreachable(deployment, postgres_url):
+        with deployment.outage():
             during = [server.verify("ann", "alice-6"), server.enroll("bob")]
             for response in [*during, server.admin.get("/health")]:
                 assert outcome(response) == (503, "database_unavailable")
