@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
@@ -61,7 +61,7 @@ class Attempt(Verdict):
     label: Label | None
 
     @classmethod
-    def of(cls, row: Mapping[Any, Any]) -> "Attempt":
+    def of(cls, row: Mapping[Any, Any]) -> Self:
         quality = {name: row[name] for name in Quality.model_fields}
         return cls.model_validate({**row, "attempt_id": row["id"], "quality": quality})
 

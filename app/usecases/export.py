@@ -16,10 +16,14 @@ from app.usecases.context import Context
 from app.usecases.speakers import Speaker, describe, existing
 
 
+class FullAttempt(Attempt):
+    evidence: dict[str, float]  # the measures behind the score, which a calibration refits on
+
+
 class Record(BaseModel):
     speaker: Speaker
     folders: dict[str, str]  # of each phrase: an id is not safe as a file's name
-    attempts: list[Attempt]
+    attempts: list[FullAttempt]
     audit_events: list[audit.AuditEvent]
 
 
@@ -49,7 +53,7 @@ def _record(context: Context, connection: Connection, speaker_id: str) -> Record
     return Record(
         speaker=speaker,
         folders={each.phrase_id: f"phrase-{n}" for n, each in enumerate(speaker.phrases, 1)},
-        attempts=[Attempt.of(row) for row in attempts],
+        attempts=[FullAttempt.of(row) for row in attempts],
         audit_events=[audit.AuditEvent.model_validate(row) for row in events],
     )
 

@@ -154,6 +154,8 @@ def test_an_export_holds_the_record_and_the_audio_and_is_audited(server, alice):
     record = json.loads(archive.read("record.json"))
     assert record["speaker"]["speaker_id"] == alice
     assert [each["attempt_id"] for each in record["attempts"]] == [attempt["attempt_id"]]
+    (stored,) = server.deployment.rows(tables.attempts, speaker_id=alice)
+    assert record["attempts"][0]["evidence"] == stored["evidence"]
     assert [event["action"] for event in record["audit_events"]] == ["enroll", "export"]
     take = samples_of(archive.read(f"{record['folders']['default']}/take-2.flac"))
     assert np.corrcoef(take, samples_of("alice-2"))[0, 1] > 0.9999
