@@ -66,7 +66,8 @@ def lock_or_add(connection: Connection, speaker_id: str) -> tuple[SpeakerRow, bo
     statement = upsert(connection, speakers).on_conflict_do_update(
         index_elements=["speaker_id"], set_={"last_used_at": moment}
     )
-    speaker = SpeakerRow(*connection.execute(statement.returning(speakers), vars(new)).one())
+    row = connection.execute(statement.returning(speakers), vars(new)).mappings().one()
+    speaker = SpeakerRow(**row)
     return speaker, speaker.subject == new.subject
 
 
