@@ -36,7 +36,7 @@ class Enroller(Memo):
             "encoder": recipe(self._anticipating_encoder),
             "ivector.nnsc": recipe(self._matched_ivector),
             "gmm": recipe(partial(self._plain, "gmm")),
-            "ivector": recipe(partial(self._plain, "ivector"), prepared=False),
+            "ivector": recipe(partial(self._plain, "ivector")),
             "gmm_mel": recipe(partial(self._plain, "gmm_mel"), prepared=False),
         }
 

@@ -15,6 +15,7 @@ from core.units import TINY, Array, Decibels, Mask, Samples, Seconds, Spectrogra
 
 Value = TypeVar("Value")
 
+CLEAN: Decibels = 22.0  # the clarity of a quiet room
 _FEWEST_NOISE_FRAMES = 6
 _KNOCK_FRAMES, _KNOCK_RATIO = 16, 3.0  # briefer than a syllable, and louder than speech gets
 _NARROWBAND_DROP: Decibels = -45.0

@@ -11,7 +11,7 @@ from core.methods import Method
 from core.model_set import ModelSet
 from core.noises import NoiseLibrary
 from core.pretrained import PretrainedEncoder
-from core.recording import Memo, Recording
+from core.recording import CLEAN, Memo, Recording
 from core.spectra import istft, stft
 from core.units import TINY, Arrays, Mask, Samples, Seconds
 from core.voiceprint import Voiceprint
@@ -86,6 +86,8 @@ class Trial(Memo):
         return istft(stft(probe.samples) * gains, len(probe.samples))
 
     def _score(self, method: Method) -> float:
+        if method.enhancer == "nnsc" and self.quality.clarity_db >= CLEAN:
+            method = Method("none", method.scorer)  # there is nothing to remove, only to distort
         matched = (method.enhancer, method.scorer) == ("nnsc", "ivector")
         enrolled = self._part("ivector.nnsc" if matched else method.scorer)
         back_end = self._models.back_ends[method.scorer]

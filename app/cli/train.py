@@ -21,7 +21,7 @@ def train(
         "models"
     ),
     seed: int = 0,
-    encoder_steps: Annotated[int, typer.Option(min=1)] = 8000,
+    encoder_steps: Annotated[int, typer.Option(min=1)] = 4000,
     listener_steps: Annotated[int, typer.Option(min=1)] = 6000,
 ) -> None:
     """Train every model, and calibrate them on the dev split.

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from core.errors import SaysoError
 from core.methods import Method
+from core.recording import CLEAN
 
 Evidence = Mapping[str, float]
 
@@ -34,12 +35,13 @@ def circumstance_terms(evidence: Evidence) -> list[float]:
         1.0,
         noisy,
         narrow,
-        _ramp(evidence["speech_seconds"], 2.0, 0.5),
+        float(clarity >= CLEAN),  # from where `nnsc` leaves the speech alone
         _ramp(clarity, 15, -5),
         _ramp(clarity, 3, -8),
         _ramp(evidence["enrolled_clarity"], 30, 12),
         evidence["enrolled_narrowband"],
         narrow * noisy,
+        _ramp(evidence["speech_seconds"], 1.4, 0.5),
     ]
 
 

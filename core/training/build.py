@@ -32,7 +32,7 @@ COHORT_SAMPLES = 60_000  # of each speaker, at the least: about one passphrase
 @dataclass(frozen=True)
 class Plan:
     seed: int = 0
-    encoder_steps: int = 8000
+    encoder_steps: int = 4000
     listener_steps: int = 6000
 
 

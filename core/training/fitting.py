@@ -20,7 +20,7 @@ RATES = (1e-4, 2e-4, 5e-4, 1e-3, 2e-3, 5e-3, 0.01, 0.02, 0.05, 0.1)
 CONFIDENCE = 0.95
 _RIGHT_PRIOR = 0.1  # weights the fit towards the strict thresholds that are used
 _CENTRE_QUANTILE, _EDGE_QUANTILE = 0.7, 0.98
-_FUSION_RIDGE, _TAIL_RIDGE = 1e-4, 2e-5
+_FUSION_RIDGE, _TAIL_RIDGE = 1e-4, 1e-3
 _RESAMPLES = 200
 
 Loss = Callable[[Array], tuple[Array, Array]]  # each trial's loss and its slope, from a prediction
@@ -94,26 +94,30 @@ def _fit_tail(sample: Sample, scores: Array, prior: Tail | None) -> Tail:
     """Two quantile regressions line up the wrong scores of all circumstances, to share one tail."""
     wrong = ~sample.right
     terms, unit = sample.terms[wrong], scores[wrong].std()
+    # Short speech gets no spread of its own: the few such trials make it seem narrower than it is.
+    spread_terms = terms[:, :-1]
     scaled, first = scores[wrong] / unit, np.eye(terms.shape[1])[0]
-    centre, log_spread = first * scaled.mean(), np.zeros_like(first)
+    centre, log_spread, log_unit = first * scaled.mean(), 0 * first[:-1], first[:-1] * np.log(unit)
     if prior is not None:
-        centre, log_spread = np.array(prior.centre) / unit, prior.log_spread - first * np.log(unit)
-    centre = _regress(
-        terms, lambda at: _pinball(scaled - at, _CENTRE_QUANTILE), centre, _TAIL_RIDGE
-    )
+        centre, log_spread = np.array(prior.centre) / unit, prior.log_spread - log_unit
+
+    def centre_loss(at: Array) -> tuple[Array, Array]:
+        return _pinball(scaled - at, _CENTRE_QUANTILE)
+
+    centre = _regress(terms, centre_loss, centre, _TAIL_RIDGE)
     excess = scaled - terms @ centre
 
     def edge_loss(at: Array) -> tuple[Array, Array]:
         losses, slopes = _pinball(excess - np.exp(at), _EDGE_QUANTILE)
         return losses, slopes * np.exp(at)
 
-    log_spread = _regress(terms, edge_loss, log_spread, _TAIL_RIDGE)
+    log_spread = _regress(spread_terms, edge_loss, log_spread, _TAIL_RIDGE)
     margins = supported_margins(
-        excess / np.exp(terms @ log_spread), sample.speaker[wrong], sample.claimed[wrong]
+        excess / np.exp(spread_terms @ log_spread), sample.speaker[wrong], sample.claimed[wrong]
     )
     return Tail(
         centre=(centre * unit).tolist(),
-        log_spread=(log_spread + first * np.log(unit)).tolist(),
+        log_spread=(log_spread + log_unit).tolist(),
         rates=list(margins),
         margins=list(margins.values()),
     )
