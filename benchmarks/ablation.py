@@ -5,7 +5,7 @@ python -m benchmarks.ablation CORPUS nnsc|fusion
 
 import argparse
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
@@ -99,7 +99,7 @@ def fusion_rows(engine: Engine, meetings: Sequence[Meeting]) -> Rows:
     def cosines(enrolled: Callable[[Claim], Arrays]) -> Array:
         heard = [encode(engine.models.encoder, unenhanced(each.probe)) for each in meetings]
         claimed = [enrolled(each.claim)["embedding"] for each in meetings]
-        return np.sum(np.multiply(claimed, [each.embedding for each in heard]), axis=1)
+        return np.asarray(np.vecdot(claimed, [each.embedding for each in heard]))
 
     yield "The encoder's cosine", cosines(without_copies)
     yield "With noisy copies at enrolment", cosines(lambda claim: claim.voiceprint.part("encoder"))
@@ -133,7 +133,6 @@ def main() -> None:
     parser.add_argument("subject", choices=IMPOSTORS)
     options = parser.parse_args()
     engine, corpus = Engine(), load_corpus(options.corpus, split="dev", tuning=True)
-    corpus = replace(corpus, noises=dict(corpus.noises))
     meetings = meetings_of(engine, corpus, IMPOSTORS[options.subject])
     rows = (nnsc_rows if options.subject == "nnsc" else fusion_rows)(engine, meetings)
     print(f"Models {engine.model_version}, {len(meetings)} trials.\n")

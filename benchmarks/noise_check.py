@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from scipy.signal import sawtooth
 
 from core.audio import read_audio
 from core.engine import Engine
@@ -19,6 +20,7 @@ from core.noises import learn_noise_dictionary
 from core.units import SAMPLE_RATE, Array, Samples
 
 SITES = ("aircon", "airport", "copier", "tap", "music1")
+BUZZES = ((80, 300), (150, 350), (100, 600))
 LENGTH = 20 * SAMPLE_RATE
 RATE = 0.05  # lenient, so that a few hundred trials show a change
 PROBES, IMPOSTORS = 24, 4
@@ -31,10 +33,10 @@ def talkers(corpus: Path, count: int) -> Samples:
     return np.asarray(sum(np.resize(track / track.std(), LENGTH) for track in tracks))
 
 
-def sweep() -> Samples:
-    """A tone that rises through the whole band, so that its atoms can explain any sound."""
-    time = np.arange(LENGTH) / SAMPLE_RATE
-    return np.asarray(np.sin(np.pi * SAMPLE_RATE / 2 * time**2 / time[-1]), np.float32)
+def buzz(lowest: float, highest: float) -> Samples:
+    """Rises through a voice's pitches as an engine does, so that its atoms can explain vowels."""
+    cycles = np.cumsum(np.geomspace(lowest, highest, LENGTH)) / SAMPLE_RATE
+    return np.asarray(sawtooth(2 * np.pi * cycles), np.float32)
 
 
 def main() -> None:
@@ -43,8 +45,9 @@ def main() -> None:
     folder = parser.parse_args().corpus
     sounds = {name: read_audio(folder / "noise" / "extra" / f"{name}.ogg") for name in SITES}
     sounds |= {f"{count} talking": talkers(folder, count) for count in (1, 2)}
-    sounds["sweep"] = sweep()
-    learnt = {name: learn_noise_dictionary(sound[:LENGTH]) for name, sound in sounds.items()}
+    sounds |= {f"buzz, {low} to {high} Hz": buzz(low, high) for low, high in BUZZES}
+    sounds = {name: sound[:LENGTH] for name, sound in sounds.items()}
+    learnt = {name: learn_noise_dictionary(sound) for name, sound in sounds.items()}
     check = NoiseCheck(Engine())
     engine = Engine(false_accept_rate=RATE).with_noises(learnt)
     corpus = load_corpus(folder, tuning=True)
@@ -73,7 +76,7 @@ def main() -> None:
     print("| Dictionary | Verdict | Excess, in two draws | Real impostors' excess | Passed |")
     print("|---" * 5 + "|")
     for name, dictionary in learnt.items():
-        first, second = (check.excess(name, dictionary, seed) for seed in (0, 1))
+        first, second = (check.excess(name, dictionary, sounds[name], seed) for seed in (0, 1))
         real = margins(name)
         print(
             f"| {name} | {'refused' if first > TOLERANCE else 'kept'} "

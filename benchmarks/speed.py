@@ -50,7 +50,7 @@ def people(corpus: Corpus, count: int) -> list[Person]:
         samples = take.load()
         return np.pad(samples, (0, LENGTH), mode="reflect")[:LENGTH]
 
-    found = []
+    found: list[Person] = []
     for index in rng.permutation(len(corpus.enrolments)):
         takes = corpus.enrolments[index].takes
         who = takes[0].speaker, takes[0].phrase

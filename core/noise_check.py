@@ -15,47 +15,55 @@ from core.acoustics import add_noise
 from core.audio import read_audio
 from core.engine import Engine
 from core.methods import Enhancer, Method
-from core.units import Array
+from core.units import SAMPLE_RATE, Array, Samples
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 VOICES = ("alice", "bob", "carol")
+TAKES = 3
 SNRS = (0, 10, 30)
 DICTIONARY_ENHANCERS: tuple[Enhancer, ...] = ("nnsc", "nnsc_basic")
-PROBES_A_VOICE = 2
-TOLERANCE = 0.02  # of the i-vector's cosine; less would refuse by chance
+TOLERANCE = 0.04  # of the i-vector's cosine; less would refuse by chance
 
 
-def admits_more_impostors(engine: Engine, name: str, dictionary: Array) -> bool:
-    return NoiseCheck(engine).excess(name, dictionary) > TOLERANCE
+def admits_more_impostors(engine: Engine, name: str, dictionary: Array, sound: Samples) -> bool:
+    return NoiseCheck(engine).excess(name, dictionary, sound) > TOLERANCE
 
 
 class NoiseCheck:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._takes = {
-            voice: [engine.listen(read_audio(EXAMPLES / f"{voice}-{n}.wav")) for n in (1, 2, 3)]
+            voice: [
+                engine.listen(read_audio(EXAMPLES / f"{voice}-{n + 1}.wav")) for n in range(TAKES)
+            ]
             for voice in VOICES
         }
         self._voiceprints = {
             voice: engine.voiceprint(partial(list, own)) for voice, own in self._takes.items()
         }
-        bundled = [self._closeness(engine, noise, seed=0) for noise in engine.models.noises]
+        rng = np.random.default_rng(0)
+        bundled = [
+            self._closeness(engine, noise, engine.synthetic_noise(noise, 10 * SAMPLE_RATE, rng), 0)
+            for noise in engine.models.noises
+        ]
         self._closest_bundled = np.max(bundled, axis=0)
 
-    def excess(self, name: str, dictionary: Array, seed: int = 0) -> float:
-        """How much closer impostors come than with any bundled dictionary, at the worst SNR."""
-        closeness = self._closeness(self._engine.with_noises({name: dictionary}), name, seed)
-        return float(np.max(closeness - self._closest_bundled))
+    def excess(self, name: str, dictionary: Array, sound: Samples, seed: int = 0) -> float:
+        """How much closer impostors come than with any bundled dictionary, at the worst SNR.
 
-    def _closeness(self, engine: Engine, noise: str, seed: int) -> Array:
+        They speak over the recording itself: noise synthesised from its atoms hides the harm.
+        """
+        engine = self._engine.with_noises({name: dictionary})
+        return float(np.max(self._closeness(engine, name, sound, seed) - self._closest_bundled))
+
+    def _closeness(self, engine: Engine, noise: str, sound: Samples, seed: int) -> Array:
         """The impostors' mean score less the threshold. Shape: (SNRs, enhancers)."""
         rng = np.random.default_rng(seed)
         methods = [Method(enhancer, "ivector", noise) for enhancer in DICTIONARY_ENHANCERS]
         margins: dict[int, list[list[float]]] = {snr: [] for snr in SNRS}
-        for snr, voice, number in product(SNRS, VOICES, range(PROBES_A_VOICE)):
+        for snr, voice, number in product(SNRS, VOICES, range(TAKES)):
             take = self._takes[voice][number]
-            background = engine.synthetic_noise(noise, len(take.samples), rng)
-            probe = take.degraded(add_noise(take.samples, background, snr, rng))
+            probe = take.degraded(add_noise(take.samples, sound, snr, rng))
             for claimed in sorted(set(VOICES) - {voice}):
                 trial = engine.trial(probe, self._voiceprints[claimed])
                 outcomes = [engine.decide(trial, method) for method in methods]

@@ -101,7 +101,8 @@ class Recording(Memo):
     def spoken(self) -> Samples:
         """The samples of the scored frames, for encoders that take a waveform."""
         kept = np.repeat(self.scored, HOP)[HOP // 2 : HOP // 2 + len(self.samples)]
-        return self.samples[kept]
+        spoken: Samples = self.samples[kept]
+        return spoken
 
     @property
     def noise_frames(self) -> Spectrogram:
@@ -118,14 +119,14 @@ class Recording(Memo):
     @property
     def noise(self) -> Array:
         """The noise's mean power spectrum."""
-        return self.once("noise", lambda: self.noise_frames.mean(axis=0) + TINY)
+        return self.once("noise", lambda: np.asarray(self.noise_frames.mean(axis=0) + TINY))
 
     @property
     def quality(self) -> Quality:
         return self.once("quality", self._measure)
 
     def _measure(self) -> Quality:
-        frames = np.count_nonzero(self.speech)
+        frames = int(np.count_nonzero(self.speech))
         heard = (self.speech.astype(np.float32) @ self.power) / max(frames, 1)
         snr = decibels(max(heard.sum() / self.noise.sum() - 1, 0) * 2 / 3)
         by_band = (heard @ network_filters()) / (self.noise @ network_filters())

@@ -53,8 +53,9 @@ def create_noise(context: Context, caller: Caller, name: str, upload: Upload) ->
         raise ConflictError(
             "too_many_noises", f"There are {MOST_SITE_NOISES} of your own already. Delete one."
         )
-    dictionary = engine.learn_noise(upload.samples())
-    if admits_more_impostors(engine, name, dictionary):
+    sound = upload.samples()
+    dictionary = engine.learn_noise(sound)
+    if admits_more_impostors(engine, name, dictionary, sound):
         raise SaysoError(
             "noise_admits_impostors",
             "With this dictionary impostors score higher than with the bundled ones, so it was "

@@ -104,7 +104,10 @@ def _feature_snrs(
         noisy = add_noise(clean, white, snr, rng)
         power, noise = power_of(stft(noisy)), power_of(stft(noisy - clean)).mean(axis=0)
         true = power_of(stft(clean)) @ weights
-        estimates = subtracted(power @ weights, noise @ weights), subtracted(power, noise) @ weights
+        estimates = (  # of the noise itself and no more, as in the paper's analysis
+            subtracted(power @ weights, noise @ weights, excess=1.0),
+            subtracted(power, noise, excess=1.0) @ weights,
+        )
         errors = (np.square(estimate - true).mean(axis=0) for estimate in estimates)
         return [float(np.mean(10 * np.log10(true.var(axis=0) / error))) for error in errors]
 

@@ -146,7 +146,7 @@ class CropSource:
             picked: Array = source[
                 rng.integers(len(source) - frames) + steps[:: rng.choice([1, -1])]
             ]
-            return picked / (picked.mean() + TINY)
+            return np.asarray(picked / (picked.mean() + TINY))
 
         def one() -> Array:
             family = rng.choice(5, p=[0.36, 0.2, 0.2, 0.03, 0.21])

@@ -76,7 +76,8 @@ class ListeningTask(Task):
         is_speech = _tensor(crops.is_speech)
         error = (clean - _tensor(compress(crops.clean / level, CLEAN_FLOOR))).square().mean(dim=2)
         detection = functional.binary_cross_entropy_with_logits(speech, is_speech)
-        return detection + 15 * (error * (0.3 + is_speech)).mean()
+        loss: Tensor = detection + 15 * (error * (0.3 + is_speech)).mean()
+        return loss
 
 
 def _optimisers(task: Task) -> list[torch.optim.Optimizer]:

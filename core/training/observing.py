@@ -33,7 +33,7 @@ def conditions_for(take: Take, noises: Sequence[str]) -> list[Condition]:
 
     def drawn(*snrs: float | None) -> Condition:
         snr = snrs[rng.integers(len(snrs))]
-        noise = None if snr is None else noises[rng.integers(len(noises))]
+        noise = None if snr is None else noises[int(rng.integers(len(noises)))]
         return Condition(noise, snr, room=rng.random() < 0.25)
 
     # One background for a phrase, so that each enrolment is made once.

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.noise_check import sweep
+from benchmarks.noise_check import buzz
 from core.acoustics import add_noise, equalise
 from core.audio import decode, encode_wav
 from core.units import SAMPLE_RATE
@@ -59,9 +59,9 @@ def test_auto_chooses_a_site_s_dictionary_for_as_long_as_it_is_kept(server, spea
 
 
 def test_a_dictionary_that_soaks_up_speech_is_refused(server):
-    reply = upload(server, "sweep", sweep())
+    reply = upload(server, "buzz", buzz(150, 350))
     assert (reply.status_code, reply.json()["code"]) == (422, "noise_admits_impostors")
-    assert "sweep" not in names(server)
+    assert "buzz" not in names(server)
 
 
 def test_unusable_recordings_and_names_are_refused(server):

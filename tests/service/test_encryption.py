@@ -16,11 +16,12 @@ NEW_KEY = "a new key of thirty-two characters or more"
 ACCEPTED = ("accept", None)
 
 
-def test_audio_is_stored_only_for_enrolments_and_only_encrypted(sqlite_server, speaker_id):
-    deployment = sqlite_server.deployment
-    sqlite_server.enroll(speaker_id)
+def test_audio_is_stored_only_for_enrolments_and_only_encrypted(sqlite_deployment):
+    deployment = sqlite_deployment
+    server = deployment.start()
+    server.enroll("alice")
     past_the_spooling_size = audio_bytes("alice-9") + bytes(2**21)
-    assert outcome(sqlite_server.verify(speaker_id, past_the_spooling_size)) == ACCEPTED
+    assert outcome(server.verify("alice", past_the_spooling_size)) == ACCEPTED
     stored = deployment.stored_bytes()
     for trace in (b"fLaC\0", b'"dtype"', audio_bytes("alice-9")[20_000:20_032]):
         assert trace not in stored
