@@ -7,6 +7,7 @@ import argparse
 import hashlib
 import pickle
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -43,6 +44,7 @@ GRIDS = {
     "methods": (Condition(), Condition("white", 0), Condition("babble", 0), Condition("fan", 10)),
 }
 DEFAULT = Method()
+VOICES = ("target", "impostor")
 # Fusion computes these anyway.
 PARTS = (Method("none", "encoder"), Method("none", "gmm"), Method("nnsc", "ivector"))
 ALL_METHODS = tuple(Method(enhancer, scorer) for enhancer in ENHANCERS for scorer in SCORERS)
@@ -64,9 +66,11 @@ class Cache:
         return value
 
 
-def peer_eer(
+def peer_scores(
     peer: Peer, cache: Cache, protocol: Protocol, corpus: Corpus, condition: Condition
-) -> float:
+) -> Array:
+    """Of the target and impostor trials, in the evaluator's order."""
+
     def embed(samples: Samples) -> Array:
         return cache.once(samples.tobytes(), partial(peer.embed, samples))
 
@@ -74,17 +78,22 @@ def peer_eer(
         each: unit_length(np.mean([*map(embed, protocol.enrolment_audio(each, condition))], axis=0))
         for each in corpus.enrolments
     }
-    scores: dict[str, list[float]] = {"target": [], "impostor": []}
+    scores = []
     for take in corpus.probes:
         meeting = next(protocol.meetings(take, condition))
         heard = embed(meeting.samples)
-        for kind, enrolment in meeting.claims:
-            scores.get(kind, []).append(float(heard @ voiceprints[enrolment]))
-    return equal_error_rate(scores["target"], scores["impostor"])
+        scores += [heard @ voiceprints[each] for kind, each in meeting.claims if kind in VOICES]
+    return np.array(scores)
 
 
-def eer(trials: Trials) -> float:
-    return equal_error_rate(*(trials.score[trials.kind == kind] for kind in ("target", "impostor")))
+def rescored(trials: Trials, scores: Array) -> Trials:
+    score = np.full(len(trials.score), np.nan)
+    score[np.isin(trials.kind, VOICES)] = scores
+    return replace(trials, score=score)
+
+
+def eer(trials: Trials, among: Array | bool = True) -> float:
+    return equal_error_rate(*(trials.score[among & (trials.kind == kind)] for kind in VOICES))
 
 
 def accepted(trials: Trials, kind: str, group: str | None = None) -> float:
@@ -98,22 +107,40 @@ def table(heads: Sequence[str], rows: Iterable[tuple[str, Sequence[float]]]) -> 
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def by_condition(scored: Scored, peer: Mapping[Condition, float]) -> str:
-    groups = sorted(set(next(iter(scored.values()))[DEFAULT].group))
-    kinds = ("target", "impostor", "wrong_phrase", "reordered")
-    rows = {
-        condition.name: [
-            eer(methods[DEFAULT]),
-            peer.get(condition, np.nan),
-            *(eer(methods[part]) for part in PARTS),
-            *(accepted(methods[DEFAULT], kind) for kind in kinds),
-            *(accepted(methods[DEFAULT], "impostor", group) for group in groups),
+def by_condition(heads: Sequence[str], rows: Mapping[Condition, Sequence[float]]) -> str:
+    named = [(condition.name, figures) for condition, figures in rows.items()]
+    mean = np.mean([*rows.values()], axis=0).tolist()
+    return table(heads, [*named, ("**Mean**", mean)])
+
+
+def eer_table(scored: Scored, peer: Mapping[Condition, Array]) -> str:
+    def figures(condition: Condition) -> list[float]:
+        ours = scored[condition][DEFAULT]
+        both = [ours, rescored(ours, peer[condition])] if peer else [ours]
+        enrolled = ~np.isnan(ours.threshold)
+        return [
+            *(eer(trials, among) for among in (True, enrolled) for trials in both),
+            *(eer(scored[condition][part]) for part in PARTS),
         ]
-        for condition, methods in scored.items()
+
+    names = ["Sayso", "CAM++"] if peer else ["Sayso"]
+    heads = ["EER, %", *names, *(f"{name}, enrolled" for name in names)]
+    heads += [f"`{part.scorer}`" for part in PARTS]
+    return by_condition(heads, {condition: figures(condition) for condition in scored})
+
+
+def accepted_table(scored: Scored) -> str:
+    ours = {condition: methods[DEFAULT] for condition, methods in scored.items()}
+    groups = sorted(set(next(iter(ours.values())).group))
+    columns: dict[str, Callable[[Trials], float]] = {
+        "Owners": partial(accepted, kind="target"),
+        "Impostors": impostors_accepted,
+        **{f"Impostors, `{g}`": partial(accepted, kind="impostor", group=g) for g in groups},
+        "Other phrase": partial(accepted, kind="wrong_phrase"),
+        "Reordered": partial(accepted, kind="reordered"),
     }
-    heads = ["Condition", "EER", "Peer's EER", *(f"EER of {part.pair}" for part in PARTS)]
-    heads += [f"{name} accepted" for name in (*kinds, *(f"{group} impostor" for group in groups))]
-    return table(heads, [*rows.items(), ("Mean", np.mean([*rows.values()], axis=0).tolist())])
+    rows = {at: [figure(trials) for figure in columns.values()] for at, trials in ours.items()}
+    return by_condition(["Accepted, %", *columns], rows)
 
 
 def by_method(scored: Scored, title: str, figure: Callable[[list[Trials]], float]) -> str:
@@ -152,12 +179,12 @@ def main() -> None:
     }
     peer = {}
     if options.peer:
-        measure = partial(peer_eer, Peer(options.peer), cache, evaluator.protocol, corpus)
+        measure = partial(peer_scores, Peer(options.peer), cache, evaluator.protocol, corpus)
         peer = {each: measure(each) for each in track(scored, "The peer", transient=True)}
     kinds = next(iter(scored.values()))[DEFAULT].kind
     counts = ", ".join(f"{np.sum(kinds == kind)} {kind}" for kind in sorted(set(kinds)))
     print(f"Models {engine.model_version}. Trials a condition: {counts}. All figures in %.\n")
-    print(by_condition(scored, peer))
+    print(eer_table(scored, peer), accepted_table(scored), sep="\n\n")
     if every:
         figures: dict[str, Callable[[list[Trials]], float]] = {
             "Mean EER": lambda runs: float(np.mean([*map(eer, runs)])),

@@ -14,14 +14,12 @@ from statistics import median
 
 from app.storage import tables
 from benchmarks.scaling.filling import EARLIER_LOGINS, enrol_original, fill, speaker_name
-from benchmarks.scaling.load import Client
+from benchmarks.scaling.load import SETTINGS, Client
 from core.units import Seconds
 from tests.harness import Deployment, Server, temporary_deployment
 
 CONNECTIONS = 8
 WARM_SPEAKERS = 50
-# Lockout stays on, with its cost, but out of reach of the few probes that are rejected.
-SETTINGS = {"lockout_failures": 1000}
 LISTINGS = (
     "/speakers?limit=500",
     "/speakers?prefix=nobody",

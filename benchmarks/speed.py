@@ -15,7 +15,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.peer import Peer
-from benchmarks.scaling.load import LENGTH, Client
+from benchmarks.scaling.load import LENGTH, SETTINGS, Client
 from benchmarks.solvers import race_activations, race_learning, timed
 from core.acoustics import add_noise
 from core.audio import encode_wav
@@ -103,7 +103,7 @@ def main() -> None:
     first, *others = people(load_corpus(options.corpus, split=options.split), options.people + 1)
     peer, engine = Peer(options.peer), Engine()
     with temporary_deployment(None) as deployment:
-        server = deployment.start()
+        server = deployment.start(**SETTINGS)
         with threadpool_limits(1):
             list(over_http(server, peer, first))  # warms both up
             timings = [each for person in others for each in over_http(server, peer, person)]

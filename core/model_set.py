@@ -27,7 +27,7 @@ FILES = (
     "noises.npz",
 )
 # Raise this with any change to how takes become stored arrays, so that they are derived again.
-RECIPE = 1
+RECIPE = 2
 
 
 def read_arrays(path: Path) -> Arrays:

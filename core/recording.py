@@ -21,6 +21,8 @@ _KNOCK_FRAMES, _KNOCK_RATIO = 16, 3.0  # briefer than a syllable, and louder tha
 _NARROWBAND_DROP: Decibels = -45.0
 _TELEPHONE_GAINS = telephone_gains(FREQUENCIES)
 _CLARITY_BANDS = (TELEPHONE_BAND[0] < BAND_CENTRES) & (TELEPHONE_BAND[1] > BAND_CENTRES)
+_DECAY_BANDS = np.flatnonzero(_CLARITY_BANDS)[:40].reshape(5, 8)
+_DECAY_FRAMES = 3
 
 
 class Memo:
@@ -43,6 +45,7 @@ class Quality:
     snr_db: Decibels  # speech power over noise power, as if the pauses were a third of the whole
     narrowband: bool
     clarity_db: Decibels  # the SNR averaged over mel bands, which rumble below speech leaves alone
+    decay_db: Decibels  # how far the sharpest endings fall in 48 ms, which a room's echoes slow
 
 
 class Recording(Memo):
@@ -138,7 +141,13 @@ class Recording(Memo):
             snr_db=round(float(np.clip(snr, -20, 60)), 1),
             narrowband=bool(frames and decibels(above / (within + TINY)) < _NARROWBAND_DROP),
             clarity_db=float(clarity),
+            decay_db=self._decay(),
         )
+
+    def _decay(self) -> Decibels:
+        levels = decibels(self.mel[:, _DECAY_BANDS].sum(axis=2) + 1e-9)
+        falls = (levels[:-_DECAY_FRAMES] - levels[_DECAY_FRAMES:])[self.speech[:-_DECAY_FRAMES]]
+        return float(np.sort(falls, axis=None)[falls.size * 9 // 10]) if falls.size else 0.0
 
 
 def _tidied(samples: Samples) -> Samples:

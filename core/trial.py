@@ -51,6 +51,7 @@ class Trial(Memo):
             "enrolled_seconds": float(self._summary["speech_seconds"]),
             "enrolled_narrowband": float(self._summary["narrowband"]),
             "narrowband": float(self._narrow),
+            "decay_lost": float(self._summary["decay"]) - self.quality.decay_db,
         }
 
     def phrase(self) -> dict[str, float]:

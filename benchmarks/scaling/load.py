@@ -15,6 +15,8 @@ from core.units import SAMPLE_RATE, Seconds
 from tests.harness import Server, audio_bytes
 
 LENGTH = 3 * SAMPLE_RATE
+# Lockout stays on, with its cost, but out of reach of the few probes that are rejected.
+SETTINGS = {"lockout_failures": 1000}
 _BOUNDARY = "boundary-of-the-benchmark"
 
 

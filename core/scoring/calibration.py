@@ -31,6 +31,7 @@ def circumstance_terms(evidence: Evidence) -> list[float]:
     """What weights and thresholds may vary with. All are bounded, so nothing is extrapolated."""
     clarity, narrow = evidence["clarity"], evidence["narrowband"]
     noisy = _ramp(clarity, 30, -5)
+    echoing = _ramp(evidence["decay_lost"], 0, 8)  # more so than the enrolment
     return [
         1.0,
         noisy,
@@ -41,6 +42,8 @@ def circumstance_terms(evidence: Evidence) -> list[float]:
         _ramp(evidence["enrolled_clarity"], 30, 12),
         evidence["enrolled_narrowband"],
         narrow * noisy,
+        echoing,
+        echoing * noisy,
         _ramp(evidence["speech_seconds"], 1.4, 0.5),
     ]
 

@@ -13,6 +13,7 @@ def planted(rng, count, right):
         evidence = {
             "clarity": clarity,
             "enrolled_clarity": 35.0,
+            "decay_lost": 0.0,
             "speech_seconds": 2.0,
             "narrowband": 0.0,
             "enrolled_narrowband": 0.0,

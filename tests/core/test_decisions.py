@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import resample_poly
 
-from core.acoustics import add_noise, synthetic_tones
+from core.acoustics import add_noise, reverberate, synthetic_room, synthetic_tones
 from core.errors import SaysoError
 from core.methods import ENHANCERS, SCORERS, Method
 from core.spectra import HOP
@@ -137,3 +137,13 @@ def test_enrolment_names_the_take_at_fault(engine, example, takes, third, code):
     with pytest.raises(SaysoError, match=r"^third") as refusal:
         engine.check_takes([*takes[:2], engine.listen(third(example))], ["a", "b", "third"])
     assert refusal.value.code == code
+
+
+def test_a_room_is_noticed_and_a_new_take_is_not_taken_for_one(engine, example, alice):
+    def decay_lost(samples):
+        return engine.trial(engine.listen(samples), alice).circumstances()["decay_lost"]
+
+    rng = np.random.default_rng(0)
+    takes = [example(f"alice-{number}") for number in range(4, 10)]
+    in_rooms = [decay_lost(reverberate(take, synthetic_room(rng))) for take in takes]
+    assert np.median(in_rooms) > 3 > max(map(decay_lost, takes))

@@ -1,0 +1,87 @@
+"""Background speakers whom no model has heard: other sources, languages and whole sentences.
+
+They never repeat a phrase, so this tries the voice scores alone, without the passphrase check.
+
+python -m benchmarks.strangers CORPUS campplus.onnx
+"""
+
+import argparse
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.accuracy import table
+from benchmarks.peer import Peer
+from core.acoustics import add_noise
+from core.audio import read_audio
+from core.engine import Engine
+from core.evaluation.metrics import equal_error_rate
+from core.methods import Method
+from core.training.material import background_speakers
+from core.units import SAMPLE_RATE, Samples
+
+TAKES = 4  # three enrol, and one is the probe
+LEAST_SAMPLES = SAMPLE_RATE
+METHODS = (Method(), Method("none", "encoder"))
+NOISE, SNRS = "canteen", (None, 10, 0)
+
+
+def takes_by_source(corpus: Path) -> dict[str, list[list[Samples]]]:
+    """Each speaker's speech, joined and cut into equal takes."""
+    sources = defaultdict(list)
+    for speaker in background_speakers(corpus):
+        if speaker.held_out:
+            speech = np.concatenate(speaker.utterances())[: TAKES * 3 * SAMPLE_RATE]
+            if len(speech) >= TAKES * LEAST_SAMPLES:
+                sources[speaker.source].append(np.array_split(speech, TAKES))
+    return sources
+
+
+def figures(
+    engine: Engine, peer: Peer, people: list[list[Samples]], probes: list[Samples]
+) -> list[float]:
+    own = np.eye(len(people), dtype=bool)
+    voiceprints = [
+        engine.voiceprint(partial(list, [*map(engine.listen, takes[:-1])])) for takes in people
+    ]
+    trials = [[engine.trial(p, each) for each in voiceprints] for p in map(engine.listen, probes)]
+
+    def margin(method: Method, row: int, column: int) -> float:
+        outcome = engine.decide(trials[row][column], method)
+        return -np.inf if outcome.score is None else outcome.score - outcome.threshold
+
+    fusion, encoder = (
+        np.array([margin(method, *at) for at in np.ndindex(own.shape)]).reshape(own.shape)
+        for method in METHODS
+    )
+    enrolled = np.array([peer.enrol(takes[:-1]) for takes in people])
+    theirs = np.array([*map(peer.embed, probes)]) @ enrolled.T
+    return [
+        *(equal_error_rate(scores[own], scores[~own]) for scores in (encoder, theirs)),
+        float(np.isinf(encoder[own]).mean()),
+        *(float(np.mean(margins[~own] >= 0)) for margins in (fusion, encoder)),
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("peer", type=Path, help="CAM++, from benchmarks.peer")
+    options = parser.parse_args()
+    engine, peer, rng = Engine(), Peer(options.peer), np.random.default_rng(0)
+    noise = read_audio(options.corpus / "noise" / "test" / f"{NOISE}.ogg")
+    rows = []
+    for source, people in sorted(takes_by_source(options.corpus).items()):
+        for snr in SNRS:
+            clean = [takes[-1] for takes in people]
+            probes = clean if snr is None else [add_noise(x, noise, snr, rng) for x in clean]
+            name = f"`{source}` ({len(people)}), {'clean' if snr is None else f'{snr} dB'}"
+            rows.append((name, figures(engine, peer, people, probes)))
+    heads = ["Source (speakers), %", "EER, `encoder`", "EER, CAM++", "Inconclusive"]
+    print(table([*heads, *(f"Impostors passed, `{m.scorer}`" for m in METHODS)], rows))
+
+
+if __name__ == "__main__":
+    main()
