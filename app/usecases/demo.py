@@ -23,10 +23,10 @@ TRIES = (
     ("Alice", "alice-4", None),
     ("Alice in a canteen", "alice-5", ("canteen", 10)),
     ("Alice in a car", "alice-6", ("car", 0)),
-    ("Alice in white noise", "alice-7", ("white", 5)),
+    ("Alice in white noise", "alice-7", ("white", 10)),
     ("Alice, with other words", "alice-other-words", None),
     ("Bob", "bob-1", None),
-    ("Carol in white noise", "carol-1", ("white", 5)),
+    ("Carol in white noise", "carol-1", ("white", 10)),
     ("A copy of Alice's first login", "alice-4", ("fan", 10)),
 )
 

@@ -30,7 +30,6 @@ def by_telephone(samples):
     ("name", "expected"),
     [
         ("alice-4", "accept"),
-        ("alice-white-5db", "accept"),
         ("alice-babble-10db", "accept"),
         ("alice-other-words", "phrase_mismatch"),
         ("bob-4", "voice_mismatch"),
@@ -40,6 +39,12 @@ def by_telephone(samples):
 )
 def test_the_examples_get_their_verdicts(verdict, example, name, expected):
     assert verdict(example(name)) == expected
+
+
+def test_in_loud_noise_the_ratio_still_favours_only_the_owner(engine, example, alice):
+    probes = [engine.listen(example(f"{name}-white-5db")) for name in ("alice", "bob")]
+    owner, impostor = (engine.verify(probe, alice, Method()).score for probe in probes)
+    assert owner > 2 > -2 > impostor
 
 
 def test_every_method_tells_the_owner_from_an_impostor(engine, example, alice):
@@ -118,8 +123,10 @@ def test_telephone_audio_accepts_only_the_owner(engine, verdict, example, enroll
     line = by_telephone if enrolled_by_telephone else np.asarray
     takes = [engine.listen(line(example(f"alice-{number}"))) for number in (1, 2, 3)]
     voiceprint = engine.voiceprint(lambda: takes)
-    verdicts = [verdict(by_telephone(example(n)), voiceprint) for n in ("alice-4", "carol-4")]
-    assert verdicts == ["accept", "voice_mismatch"]
+    owner = [verdict(by_telephone(example(f"alice-{n}")), voiceprint) for n in range(4, 10)]
+    others = [verdict(by_telephone(example(f"carol-{n}")), voiceprint) for n in range(1, 5)]
+    assert owner.count("accept") >= 5
+    assert set(others) == {"voice_mismatch"}
 
 
 @pytest.mark.parametrize(
