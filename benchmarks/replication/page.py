@@ -26,8 +26,9 @@ available, so these are their experiments on other speech: compare trends, not a
 
 {method}
 
-Inconclusive trials count as rejections, and every impostor is enhanced with the claimed speaker's
-dictionary. The 95% interval of an EER, resampled by speaker, is on average ±{margin:.1f} points.
+Inconclusive trials and [refused enrolments](results.md#refused-enrolments) count as rejections,
+and every impostor is enhanced with the claimed speaker's dictionary.
+The 95% interval of an EER, resampled by speaker, is on average ±{margin:.1f} points.
 Findings are judged on the point estimates, so a narrow verdict may be chance.
 
 ## Which findings held
@@ -83,7 +84,8 @@ Each did best on the dev split.
 ![Feature SNR against input SNR, for hard and soft subtraction]({images}/padilla-1.png)
 
 The variance of a clean energy over the mean squared error of its estimate, averaged in dB over the
-paper's 24 unit-energy filters and {probes} probes. The noise's mean spectrum is known.
+paper's 24 unit-energy filters and {probes} probes. The noise's mean spectrum is known. Soft owes
+its lead to its larger excess: with an excess of 1 for both, hard is slightly ahead.
 
 {feature_snrs}
 

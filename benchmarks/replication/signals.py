@@ -9,7 +9,7 @@ from numpy.random import Generator
 from benchmarks.replication import published
 from core.acoustics import add_noise
 from core.engine import Engine
-from core.enhancement.subtraction import subtracted
+from core.enhancement.subtraction import HARD_EXCESS, SOFT_EXCESS, subtracted
 from core.errors import SaysoError
 from core.evaluation.corpus import Corpus, Enrolment
 from core.features import GMM_MEL_FEATURES
@@ -104,9 +104,9 @@ def _feature_snrs(
         noisy = add_noise(clean, white, snr, rng)
         power, noise = power_of(stft(noisy)), power_of(stft(noisy - clean)).mean(axis=0)
         true = power_of(stft(clean)) @ weights
-        estimates = (  # of the noise itself and no more, as in the paper's analysis
-            subtracted(power @ weights, noise @ weights, excess=1.0),
-            subtracted(power, noise, excess=1.0) @ weights,
+        estimates = (
+            subtracted(power @ weights, noise @ weights, HARD_EXCESS),
+            subtracted(power, noise, SOFT_EXCESS) @ weights,
         )
         errors = (np.square(estimate - true).mean(axis=0) for estimate in estimates)
         return [float(np.mean(10 * np.log10(true.var(axis=0) / error))) for error in errors]
