@@ -6,7 +6,7 @@ taskset -c 0 python -m benchmarks.speed CORPUS campplus.onnx
 import argparse
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -23,6 +23,7 @@ from core.engine import Engine
 from core.enhancement import Dictionaries
 from core.enhancement.nnsc_basic import learn_speech_dictionary
 from core.enhancement.registry import ENHANCE
+from core.errors import SaysoError
 from core.evaluation.corpus import Corpus, Take
 from core.evaluation.manifest import load_corpus
 from core.units import Samples, Seconds
@@ -43,7 +44,8 @@ class Person:
     probes: list[Samples]  # in canteen noise at 15 dB
 
 
-def people(corpus: Corpus, count: int) -> list[Person]:
+def people(engine: Engine, corpus: Corpus, count: int) -> list[Person]:
+    """Only those who can enrol, since a refusal is quick and would flatter the times."""
     rng = np.random.default_rng(0)
 
     def three_seconds(take: Take) -> Samples:
@@ -58,7 +60,10 @@ def people(corpus: Corpus, count: int) -> list[Person]:
         if len(own) == 5 and len(found) < count:
             noise = corpus.noises["canteen"]
             probes = [add_noise(three_seconds(take), noise, 15, rng) for take in own]
-            found.append(Person("-".join(who), [*map(three_seconds, takes)], probes))
+            person = Person("-".join(who), [*map(three_seconds, takes)], probes)
+            with suppress(SaysoError):
+                engine.check_takes([*map(engine.listen, person.takes)], [t.name for t in takes])
+                found.append(person)
     return found
 
 
@@ -100,8 +105,9 @@ def main() -> None:
     parser.add_argument("--split", default="test")
     parser.add_argument("--people", type=int, default=40)
     options = parser.parse_args()
-    first, *others = people(load_corpus(options.corpus, split=options.split), options.people + 1)
     peer, engine = Peer(options.peer), Engine()
+    corpus = load_corpus(options.corpus, split=options.split)
+    first, *others = people(engine, corpus, options.people + 1)
     with temporary_deployment(None) as deployment:
         server = deployment.start(**SETTINGS)
         with threadpool_limits(1):

@@ -137,3 +137,11 @@ def test_a_bare_zip_is_refused_unread(server):
     headers = {"content-type": "application/zip", "content-length": MAX_ZIP_BYTES}
     with wire.begun(server, "/admin/evaluations", headers) as connection:
         assert "multipart form" in wire.reply(connection).json()["detail"]
+
+
+def test_a_new_install_has_a_report_of_the_very_models_that_it_runs(server, speaker_id):
+    server.enroll(speaker_id).raise_for_status()
+    in_force = server.verify(speaker_id, "alice-5").json()["model_version"]
+    report = server.admin.get("/admin/reports/bundled").json()
+    assert (report["bundled"], report["model_version"]) == (True, in_force)
+    assert "<svg" in server.admin.get("/admin/reports/bundled", params={"format": "html"}).text
