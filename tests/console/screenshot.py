@@ -21,5 +21,6 @@ if __name__ == "__main__":
         console.field("snr").fill("5")
         console.button("Compare").click()
         expect(console.button("Play hard_ss")).to_be_visible()
+        console.page.get_by_label("Scorer").first.select_option("ivector")
         console.page.screenshot(path=PICTURE)
     Image.open(PICTURE).quantize(128, dither=Image.Dither.NONE).save(PICTURE, optimize=True)
