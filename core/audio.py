@@ -60,7 +60,7 @@ def _unreadable(cause: str) -> SaysoError:
 
 def _blocks(data: bytes, max_seconds: Seconds) -> Iterator[Array]:
     """Blocks of shape (samples, channels), checked as they come, since headers may lie."""
-    with av.open(io.BytesIO(data), "r", options=_OPEN_OPTIONS, metadata_errors="ignore") as file:
+    with av.open(io.BytesIO(data), "r", options=_OPEN_OPTIONS) as file:
         if not file.streams.audio:
             raise _unreadable("it has no audio track")
         resampler = av.AudioResampler(format="flt", rate=SAMPLE_RATE)

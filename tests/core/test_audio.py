@@ -62,3 +62,13 @@ def test_bad_audio_is_refused_with_its_cause(make, code):
     with pytest.raises(SaysoError) as refusal:
         decode(make())
     assert refusal.value.code == code
+
+
+def test_a_tag_that_is_not_utf_8_is_ignored():
+    file = io.BytesIO()
+    with soundfile.SoundFile(file, "w", 16_000, 1, "PCM_16", format="WAV") as tagged:
+        tagged.artist = "Rene"
+        tagged.write(tone(16_000))
+    in_latin_1 = file.getvalue().replace(b"Rene", "René".encode("latin-1"))
+    assert b"Ren\xe9" in in_latin_1
+    assert decode(in_latin_1) == pytest.approx(tone(16_000), abs=1e-4)
