@@ -8,7 +8,7 @@ MAX_HEADER_BYTES = 64 * 2**10
 class BoundedProtocol(HttpToolsProtocol):
     _header_bytes = 0  # trailers too
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._header_bytes += len(data)
         super().data_received(data)
         if self._header_bytes > MAX_HEADER_BYTES and not self.transport.is_closing():
