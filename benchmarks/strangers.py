@@ -1,6 +1,6 @@
 """Background speakers whom no model has heard: other sources, languages and whole sentences.
 
-They never repeat a phrase, so this tries the voice scores alone, without the passphrase check.
+They have no passphrase, so this tries the voice scores alone, without the passphrase check.
 
 python -m benchmarks.strangers CORPUS campplus.onnx
 """
@@ -20,7 +20,9 @@ from core.engine import Engine
 from core.evaluation.metrics import equal_error_rate
 from core.methods import Method
 from core.training.material import background_speakers
-from core.units import SAMPLE_RATE, Samples
+from core.trial import Trial
+from core.units import SAMPLE_RATE, Array, Samples
+from core.voiceprint import Voiceprint
 
 TAKES = 4  # three enrol, and one is the probe
 LEAST_SAMPLES = SAMPLE_RATE
@@ -40,26 +42,20 @@ def takes_by_source(corpus: Path) -> dict[str, list[list[Samples]]]:
 
 
 def figures(
-    engine: Engine, peer: Peer, people: list[list[Samples]], probes: list[Samples]
+    engine: Engine, voiceprints: list[Voiceprint], probes: list[Samples], peer_scores: Array
 ) -> list[float]:
-    own = np.eye(len(people), dtype=bool)
-    voiceprints = [
-        engine.voiceprint(partial(list, [*map(engine.listen, takes[:-1])])) for takes in people
-    ]
-    trials = [[engine.trial(p, each) for each in voiceprints] for p in map(engine.listen, probes)]
+    own = np.eye(len(probes), dtype=bool)
+    trials = [engine.trial(p, each) for p in map(engine.listen, probes) for each in voiceprints]
 
-    def margin(method: Method, row: int, column: int) -> float:
-        outcome = engine.decide(trials[row][column], method)
+    def margin(trial: Trial, method: Method) -> float:
+        outcome = engine.decide(trial, method)
         return -np.inf if outcome.score is None else outcome.score - outcome.threshold
 
     fusion, encoder = (
-        np.array([margin(method, *at) for at in np.ndindex(own.shape)]).reshape(own.shape)
-        for method in METHODS
+        np.reshape([margin(trial, method) for trial in trials], own.shape) for method in METHODS
     )
-    enrolled = np.array([peer.enrol(takes[:-1]) for takes in people])
-    theirs = np.array([*map(peer.embed, probes)]) @ enrolled.T
     return [
-        *(equal_error_rate(scores[own], scores[~own]) for scores in (encoder, theirs)),
+        *(equal_error_rate(scores[own], scores[~own]) for scores in (encoder, peer_scores)),
         float(np.isinf(encoder[own]).mean()),
         *(float(np.mean(margins[~own] >= 0)) for margins in (fusion, encoder)),
     ]
@@ -74,11 +70,16 @@ def main() -> None:
     noise = read_audio(options.corpus / "noise" / "test" / f"{NOISE}.ogg")
     rows = []
     for source, people in sorted(takes_by_source(options.corpus).items()):
+        voiceprints = [
+            engine.voiceprint(partial(list, [*map(engine.listen, takes[:-1])])) for takes in people
+        ]
+        enrolled = np.array([peer.enrol(takes[:-1]) for takes in people])
+        clean = [takes[-1] for takes in people]
         for snr in SNRS:
-            clean = [takes[-1] for takes in people]
             probes = clean if snr is None else [add_noise(x, noise, snr, rng) for x in clean]
             name = f"`{source}` ({len(people)}), {'clean' if snr is None else f'{snr} dB'}"
-            rows.append((name, figures(engine, peer, people, probes)))
+            peer_scores = np.array([*map(peer.embed, probes)]) @ enrolled.T
+            rows.append((name, figures(engine, voiceprints, probes, peer_scores)))
     heads = ["Source (speakers), %", "EER, `encoder`", "EER, CAM++", "Inconclusive"]
     print(table([*heads, *(f"Impostors passed, `{m.scorer}`" for m in METHODS)], rows))
 
