@@ -40,6 +40,7 @@ GRIDS = {
         Condition("canteen", 10, telephone=True),
         Condition("canteen", 20, shared=True),
         Condition("fan", 10, shared=True),
+        Condition(shared=True, telephone=True),
     ),
     "methods": (Condition(), Condition("white", 0), Condition("babble", 0), Condition("fan", 10)),
 }
