@@ -1,4 +1,4 @@
-FROM python:3.11-slim-bookworm AS build
+FROM python:3.14-slim-trixie AS build
 RUN python -m venv /opt/sayso
 WORKDIR /source
 COPY requirements/run.txt requirements/
@@ -6,7 +6,7 @@ RUN /opt/sayso/bin/pip install --no-cache-dir --no-deps --requirement requiremen
 COPY . .
 RUN /opt/sayso/bin/pip install --no-cache-dir --no-deps .
 
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-trixie
 RUN useradd --uid 10001 --create-home sayso && install -d -o sayso -m 700 /data
 COPY --from=build /opt/sayso /opt/sayso
 ENV PATH=/opt/sayso/bin:$PATH SAYSO_DATA_DIR=/data

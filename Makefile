@@ -1,8 +1,10 @@
-# `make run` and `make test` need only Python 3.11 or newer. Each sets up .venv as far as it needs.
-PYTHON ?= python3
+# `make run` and `make test` need only Python. Each sets up .venv as far as it needs.
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 VENV ?= .venv
 BIN := $(VENV)/bin
-PIN := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+PIN := uv pip compile --quiet --universal --python-version $(VERSION) --no-header --no-annotate
+IS_RIGHT_PYTHON := -V 2>/dev/null | grep -qF 'Python $(VERSION).'
 
 .PHONY: run test lint pins clean
 
@@ -27,9 +29,9 @@ pins:
 clean:
 	rm -rf $(VENV) dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
 
-$(VENV)/run.done: requirements/run.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Sayso needs Python 3.11 or newer. Name one, as in: make run PYTHON=python3.12")'
-	$(PYTHON) -m venv $(VENV)
+$(VENV)/run.done: requirements/run.txt pyproject.toml .python-version
+	@$(PYTHON) $(IS_RIGHT_PYTHON) || { echo 'Sayso needs Python $(VERSION): get it with `uv python install $(VERSION)`, or name it, as in `make run PYTHON=/path/to/python$(VERSION)`.' >&2; exit 1; }
+	@$(BIN)/python $(IS_RIGHT_PYTHON) || $(PYTHON) -m venv --clear $(VENV)
 	@echo "Installing the dependencies, which takes a minute or two, once."
 	$(BIN)/pip install --quiet --no-deps --requirement requirements/run.txt --editable .
 	@touch $@
