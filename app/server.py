@@ -21,9 +21,9 @@ from uvicorn.supervisors import Multiprocess
 from app.jobs.launcher import running_jobs
 from app.logs import configure_logs
 from app.routes.protocol import BoundedProtocol
+from app.runtime.context import Context, open_context
 from app.settings import load_settings
-from app.usecases import keys, upkeep
-from app.usecases.context import Context, open_context
+from app.usecases.admin import keys, upkeep
 from core.errors import SaysoError
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_va
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from core.errors import SaysoError
-from core.methods import ENHANCERS, SCORERS, Enhancer, Scorer
+from core.verification.methods import ENHANCERS, SCORERS, Enhancer, Scorer
 
 MIN_ENCRYPTION_KEY_LENGTH = 32
 

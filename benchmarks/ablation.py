@@ -13,19 +13,19 @@ import numpy as np
 
 from benchmarks.accuracy import table
 from benchmarks.nnsc_variants import VARIANTS
-from core.engine import Engine
-from core.evaluation.conditions import PAPER_NOISES, Condition
-from core.evaluation.corpus import Corpus
-from core.evaluation.manifest import load_corpus
-from core.evaluation.metrics import equal_error_rate
-from core.evaluation.protocol import Protocol
-from core.features import unenhanced
-from core.methods import Method
-from core.recording import Recording
+from core.calibration.fitting import Sample, fit_detector
+from core.evaluation.corpora.conditions import PAPER_NOISES, Condition
+from core.evaluation.corpora.corpus import Corpus
+from core.evaluation.corpora.manifest import load_corpus
+from core.evaluation.corpora.protocol import Protocol
+from core.evaluation.metrics.error_rates import equal_error_rate
+from core.features.cepstra import unenhanced
+from core.features.recording import Recording
 from core.scoring.encoder import encode
-from core.training.fitting import Sample, fit_detector
 from core.units import Array, Arrays
-from core.voiceprint import Voiceprint
+from core.verification.engine import Engine
+from core.verification.methods import Method
+from core.verification.voiceprint import Voiceprint
 
 SNRS = (0, 10, None)
 IMPOSTORS = {"nnsc": 3, "fusion": None}

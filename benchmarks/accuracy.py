@@ -17,16 +17,16 @@ from rich.progress import track
 
 from benchmarks.papers import sampled
 from benchmarks.peer import Peer
-from core.engine import Engine
-from core.evaluation.conditions import STANDARD_GRID, Condition
-from core.evaluation.corpus import Corpus
-from core.evaluation.manifest import load_corpus
-from core.evaluation.metrics import equal_error_rate
-from core.evaluation.protocol import Protocol
+from core.evaluation.corpora.conditions import STANDARD_GRID, Condition
+from core.evaluation.corpora.corpus import Corpus
+from core.evaluation.corpora.manifest import load_corpus
+from core.evaluation.corpora.protocol import Protocol
+from core.evaluation.metrics.error_rates import equal_error_rate
 from core.evaluation.reporting import write_bundled_report
 from core.evaluation.trials import Evaluator, Trials
-from core.methods import ENHANCERS, SCORERS, Method
 from core.units import Array, Samples, unit_length
+from core.verification.engine import Engine
+from core.verification.methods import ENHANCERS, SCORERS, Method
 
 Value = TypeVar("Value")
 Scored = Mapping[Condition, Mapping[Method, Trials]]

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy import signal
 
-from core.acoustics import TELEPHONE_BAND, add_noise, reverberate
-from core.audio import decode
+from core.audio.decoding import decode
+from core.numerics.acoustics import TELEPHONE_BAND, add_noise, reverberate
 from core.units import SAMPLE_RATE, Decibels, Samples
 
 Disguise = Callable[[Samples, Generator], Samples]

@@ -7,10 +7,10 @@ import numpy as np
 
 from core.enhancement.nnsc import sparsity_in, with_neighbours
 from core.enhancement.nnsc_basic import ATOMS, SPEECH_SPARSITY, separated, speech_gain
-from core.features import Speech
-from core.recording import Recording
-from core.sparse_coding import learn_dictionary
-from core.spectra import BINS
+from core.features.cepstra import Speech
+from core.features.recording import Recording
+from core.numerics.sparse_coding import learn_dictionary
+from core.numerics.spectra import BINS
 from core.units import Array, unit_length
 
 OWN_ATOMS = 16

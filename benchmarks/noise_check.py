@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 from scipy.signal import sawtooth
 
-from core.audio import read_audio
-from core.engine import Engine
-from core.evaluation.manifest import load_corpus
+from core.audio.decoding import read_audio
+from core.enhancement.noises import learn_noise_dictionary
+from core.evaluation.corpora.manifest import load_corpus
 from core.evaluation.trials import Condition, Evaluator
-from core.methods import Method
-from core.noise_check import DICTIONARY_ENHANCERS, SNRS, TOLERANCE, NoiseCheck
-from core.noises import learn_noise_dictionary
 from core.units import SAMPLE_RATE, Array, Samples
+from core.verification.engine import Engine
+from core.verification.methods import Method
+from core.verification.noise_check import DICTIONARY_ENHANCERS, SNRS, TOLERANCE, NoiseCheck
 
 SITES = ("aircon", "airport", "copier", "tap", "music1")
 BUZZES = ((80, 300), (150, 350), (100, 600))

@@ -19,13 +19,13 @@ from rich.progress import Progress
 from benchmarks.replication import figures, page
 from benchmarks.replication.measured import Measured, tasks
 from benchmarks.replication.signals import analyse
-from core.engine import Engine
 from core.errors import SaysoError
-from core.evaluation.corpus import Corpus
-from core.evaluation.manifest import load_corpus
-from core.evaluation.report import Result
+from core.evaluation.corpora.corpus import Corpus
+from core.evaluation.corpora.manifest import load_corpus
+from core.evaluation.reports.report import Result
 from core.evaluation.runs import Task, run_tasks
 from core.evaluation.trials import Evaluator
+from core.verification.engine import Engine
 
 RESULTS = TypeAdapter(list[Result])
 IMAGES = "images"

@@ -21,8 +21,8 @@ from unittest.mock import patch
 
 import numpy as np
 
-from core.audio import read_audio
-from core.pretrained import BANDS, THREE_D_SPEAKER, PretrainedEncoder, filter_bank
+from core.audio.decoding import read_audio
+from core.scoring.pretrained import BANDS, THREE_D_SPEAKER, PretrainedEncoder, filter_bank
 from core.units import SAMPLE_RATE, Array, Samples, unit_length
 
 WEIGHTS = "senko/models/speech_campplus_sv_zh_en_16k-common_advanced/campplus_cn_en_common.pt"

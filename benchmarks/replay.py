@@ -22,12 +22,12 @@ from rich.progress import track
 
 import core
 from benchmarks.disguises import at_speed, disguises, harder_disguises, trim
-from core.acoustics import add_noise
-from core.audio import read_audio, read_folder
-from core.inference import Network
-from core.recording import Recording
-from core.replay import THRESHOLD, fingerprint, is_replay, likeness
+from core.audio.decoding import read_audio, read_folder
+from core.features.recording import Recording
+from core.numerics.acoustics import add_noise
+from core.numerics.inference import Network
 from core.units import Samples
+from core.verification.replay import THRESHOLD, fingerprint, is_replay, likeness
 
 KNOWN = 200
 listen = partial(Recording.heard_by, Network(Path(core.__file__).parent / "models/listener.onnx"))

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.decomposition import non_negative_factorization
 
 from core.enhancement.nnsc_basic import ATOMS, SPEECH_SPARSITY
-from core.sparse_coding import activations, learn_dictionary, objective
+from core.numerics.sparse_coding import activations, learn_dictionary, objective
 from core.units import Array, Seconds, Spectrogram, unit_length
 
 STEPS = np.geomspace(4, 2048, 19).round().astype(int).tolist()

@@ -17,16 +17,16 @@ from threadpoolctl import threadpool_limits
 from benchmarks.peer import Peer
 from benchmarks.scaling.load import LENGTH, SETTINGS, Client
 from benchmarks.solvers import race_activations, race_learning, timed
-from core.acoustics import add_noise
-from core.audio import encode_wav
-from core.engine import Engine
+from core.audio.decoding import encode_wav
 from core.enhancement import Dictionaries
 from core.enhancement.nnsc_basic import learn_speech_dictionary
 from core.enhancement.registry import ENHANCE
 from core.errors import SaysoError
-from core.evaluation.corpus import Corpus, Take
-from core.evaluation.manifest import load_corpus
+from core.evaluation.corpora.corpus import Corpus, Take
+from core.evaluation.corpora.manifest import load_corpus
+from core.numerics.acoustics import add_noise
 from core.units import Samples, Seconds
+from core.verification.engine import Engine
 from tests.harness import Server, temporary_deployment
 
 Timing = tuple[str, Seconds, Seconds]  # a row's name, our time and the peer's

@@ -14,15 +14,15 @@ import numpy as np
 
 from benchmarks.accuracy import table
 from benchmarks.peer import Peer
-from core.acoustics import add_noise
-from core.audio import read_audio
-from core.engine import Engine
-from core.evaluation.metrics import equal_error_rate
-from core.methods import Method
+from core.audio.decoding import read_audio
+from core.evaluation.metrics.error_rates import equal_error_rate
+from core.numerics.acoustics import add_noise
 from core.training.material import background_speakers
-from core.trial import Trial
 from core.units import SAMPLE_RATE, Array, Samples
-from core.voiceprint import Voiceprint
+from core.verification.engine import Engine
+from core.verification.methods import Method
+from core.verification.trial import Trial
+from core.verification.voiceprint import Voiceprint
 
 TAKES = 4  # three enrol, and one is the probe
 LEAST_SAMPLES = SAMPLE_RATE

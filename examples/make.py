@@ -9,7 +9,7 @@ import soundfile
 from numpy.random import Generator
 from scipy.signal import resample_poly
 
-from core.acoustics import add_noise
+from core.numerics.acoustics import add_noise
 from core.units import SAMPLE_RATE, Samples
 
 HERE = Path(__file__).parent

@@ -17,7 +17,7 @@ import httpx
 from sqlalchemy import Table, func, select
 
 from app.storage import tables
-from core.pipeline import Pipeline
+from core.verification.pipeline import Pipeline
 from tests.harness import Deployment, Server, eventually, outcome, takes_of, temporary_deployment
 
 CLIENTS = 4

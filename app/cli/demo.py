@@ -28,7 +28,7 @@ def demo(
     from rich.console import Console
 
     with Console(stderr=True).status("Enrolling Alice, then trying to log in as her"):
-        from app.usecases.demo import PASSPHRASE, run_demo
+        from app.usecases.voice.demo import PASSPHRASE, run_demo
 
         tries = run_demo(save)
     if as_json:

@@ -12,7 +12,7 @@ import typer
 
 from app.cli.server import opened_context
 from core.errors import SaysoError
-from core.methods import AUTO
+from core.verification.methods import AUTO
 
 commands = typer.Typer()
 
@@ -73,9 +73,9 @@ def evaluate(
     from pydantic import ValidationError
 
     from app.cli.report_output import format_of, print_report
-    from app.usecases import local_evaluation
-    from core.evaluation.formats import FORMATS, render
+    from app.usecases.evaluation import local_evaluation
     from core.evaluation.plan import Plan
+    from core.evaluation.reports.formats import FORMATS, render
 
     try:
         given = {field: call.params[field] for field in Plan.model_fields}
@@ -113,7 +113,7 @@ def calibrate(
     """
     if (reset and corpus) or (split and not corpus):
         raise SaysoError("invalid_request", "Give CORPUS (and --split), or --reset, or neither.")
-    from app.usecases import calibration
+    from app.usecases.evaluation import calibration
 
     with opened_context() as context, _progress("Calibrating") as progress:
         if corpus:

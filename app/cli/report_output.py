@@ -9,9 +9,9 @@ from rich.table import Table
 from rich.text import Text
 
 from core.errors import SaysoError
-from core.evaluation import tables
-from core.evaluation.formats import FORMATS, Format
-from core.evaluation.report import Report, grouped, widest
+from core.evaluation.reports import tables
+from core.evaluation.reports.formats import FORMATS, Format
+from core.evaluation.reports.report import Report, grouped, widest
 
 MOST_METHODS_IN_FULL = 4
 HEADING_WIDTH = 9  # leaves the room to the cells, so that a row fits 80 columns

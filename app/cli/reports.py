@@ -7,7 +7,7 @@ import typer
 
 from app.cli.client import DEFAULT_URL, AsJson, Client, Columns, Json, Key, Url, given
 from app.cli.terminal import add_group, local_time
-from core.methods import Enhancer, Scorer
+from core.verification.methods import Enhancer, Scorer
 
 commands = typer.Typer()
 reports = add_group(commands, "reports", "List, read and save evaluation reports.")
@@ -61,7 +61,7 @@ def show(
         client.show(client.call("GET", *target, params=query))
     else:
         from app.cli.report_output import print_report
-        from core.evaluation.report import Report
+        from core.evaluation.reports.report import Report
 
         print_report(Report.model_validate(client.call("GET", *target, params=query)))
 

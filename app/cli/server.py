@@ -10,14 +10,14 @@ from app.usecases.callers import COMMAND_LINE
 from core.errors import SaysoError
 
 if TYPE_CHECKING:
-    from app.usecases.context import Context
+    from app.runtime.context import Context
 
 commands = typer.Typer()
 
 
 def opened_context() -> AbstractContextManager["Context"]:
+    from app.runtime.context import open_context
     from app.settings import load_settings
-    from app.usecases.context import open_context
 
     return open_context(load_settings())
 
@@ -51,7 +51,7 @@ def create_key(
     """Make an API key on the server, with no other key."""
     from pydantic import ValidationError
 
-    from app.usecases import keys
+    from app.usecases.admin import keys
 
     try:
         request = keys.KeyRequest.model_validate({"name": name, "scopes": scope or ["admin"]})
@@ -69,7 +69,7 @@ def sign_in_link(
     ] = "http://127.0.0.1:8000",
 ) -> None:
     """Print a one-time link that signs in to the console."""
-    from app.usecases import keys
+    from app.usecases.admin import keys
 
     with opened_context() as context:
         typer.echo(keys.create_sign_in_link(context, url))
@@ -90,7 +90,7 @@ def rotate_key(
     A key from SAYSO_ENCRYPTION_KEY is replaced by SAYSO_NEW_ENCRYPTION_KEY; a generated one, by
     another. If interrupted, run it again.
     """
-    from app.usecases.rotation import rotate
+    from app.usecases.admin.rotation import rotate
 
     with opened_context() as context, _working("Encrypting with the new key"):
         done = rotate(context, COMMAND_LINE, hand_over=hand_over)
@@ -108,7 +108,7 @@ def compact() -> None:
 
     Logins may get 503 meanwhile, and it needs free space of twice the database's size.
     """
-    from app.usecases import upkeep
+    from app.usecases.admin import upkeep
 
     with opened_context() as context, _working("Compacting"):
         upkeep.compact(context)
@@ -117,7 +117,7 @@ def compact() -> None:
 @commands.command()
 def backup(file: Annotated[Path, typer.Argument(help="A new file to write.")]) -> None:
     """Copy the data to one file, while the service runs."""
-    from app.usecases.backups import back_up
+    from app.usecases.admin.backups import back_up
 
     with opened_context() as context, _working("Backing up"):
         key_id = back_up(context, COMMAND_LINE, file)
@@ -141,7 +141,7 @@ def restore(
 
     People erased since the backup stay erased, and keys revoked since stay revoked.
     """
-    from app.usecases import backups
+    from app.usecases.admin import backups
 
     with opened_context() as context, _working("Restoring"):
         done = backups.restore(context, COMMAND_LINE, file, key_file, replace=replace)

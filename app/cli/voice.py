@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from app.cli.client import DEFAULT_URL, AsJson, Client, Exit, Json, Key, Url, given
-from core.methods import Enhancer, Scorer
+from core.verification.methods import Enhancer, Scorer
 
 commands = typer.Typer()
 

@@ -11,7 +11,7 @@ from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
 from app.usecases.callers import Scope
-from core.methods import ENHANCERS, SCORERS
+from core.verification.methods import ENHANCERS, SCORERS
 
 FOLDER = Path(__file__).parent
 POLICY = (

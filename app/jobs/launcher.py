@@ -8,10 +8,10 @@ from contextlib import contextmanager
 
 from pydantic import SecretStr
 
+from app.runtime.background import repeating
+from app.runtime.context import Context
 from app.settings import Settings
-from app.usecases.background import repeating
-from app.usecases.context import Context
-from app.usecases.evaluation_tasks import pending_work
+from app.usecases.evaluation.evaluation_tasks import pending_work
 from core.evaluation.runs import end_with_parent
 
 log = logging.getLogger(__name__)

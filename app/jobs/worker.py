@@ -16,11 +16,11 @@ from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID
 
 from app.errors import UnavailableError
 from app.logs import configure_logs
+from app.runtime.background import repeating
+from app.runtime.context import Context, open_context
 from app.settings import Settings
-from app.usecases.background import repeating
-from app.usecases.context import Context, open_context
-from app.usecases.evaluation_tasks import MOST_STARTS, Worker, pending_work
-from app.usecases.evaluations import fail_evaluation
+from app.usecases.evaluation.evaluation_tasks import MOST_STARTS, Worker, pending_work
+from app.usecases.evaluation.evaluations import fail_evaluation
 from core.errors import SaysoError
 
 log = logging.getLogger(__name__)

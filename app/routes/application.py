@@ -16,7 +16,7 @@ from app.routes.guard import MAX_FIELD_BYTES, SECURITY_SCHEME
 from app.routes.observer import Observer
 from app.routes.problems import Problem, answer_with_problems
 from app.routes.work_queue import open_queues
-from app.usecases.context import Context
+from app.runtime.context import Context
 
 ROUTERS = (
     voice.enrolling,

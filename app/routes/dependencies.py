@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from app.routes.work_queue import WorkQueue
+from app.runtime.context import Context
 from app.usecases.callers import Caller
-from app.usecases.context import Context
 
 
 async def _context(request: Request) -> Context:

@@ -8,17 +8,17 @@ from pydantic import Field
 from app.routes.dependencies import CallerDep, ContextDep, QueueDep
 from app.routes.forms import content_of
 from app.routes.guard import MAX_FIELD_BYTES, guarded_router, has_body
-from app.usecases import evaluations, reports
-from app.usecases.evaluations import Evaluation, EvaluationFilter
-from app.usecases.fields import Text
-from app.usecases.live_eer import EerQuery, LiveEer, live_eer
-from app.usecases.paging import Page
-from app.usecases.reports import ReportFilter, ResultFilter
+from app.schemas.fields import Text
+from app.schemas.paging import Page
+from app.usecases.evaluation import evaluations, reports
+from app.usecases.evaluation.evaluations import Evaluation, EvaluationFilter
+from app.usecases.evaluation.live_eer import EerQuery, LiveEer, live_eer
+from app.usecases.evaluation.reports import ReportFilter, ResultFilter
 from core.errors import SaysoError
-from core.evaluation.files import MAX_ZIP_BYTES
-from core.evaluation.formats import MEDIA_TYPES, Format, render
+from core.evaluation.corpora.files import MAX_ZIP_BYTES
 from core.evaluation.plan import Plan
-from core.evaluation.report import Heading, Report
+from core.evaluation.reports.formats import MEDIA_TYPES, Format, render
+from core.evaluation.reports.report import Heading, Report
 
 router = guarded_router("admin", tag="Evaluation")
 uploading = guarded_router(

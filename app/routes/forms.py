@@ -6,11 +6,11 @@ from fastapi import Header, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.routes.guard import MAX_FIELD_BYTES
-from app.usecases.claims import DEFAULT_PHRASE, Claim, Upload
-from app.usecases.enrolling import FEWEST_TAKES, MOST_TAKES
-from app.usecases.fields import Identifier, Prose, Text
-from core.audio import MAX_BYTES, MAX_CHANNELS
-from core.methods import AUTO, Enhancer, Scorer
+from app.schemas.fields import Identifier, Prose, Text
+from app.usecases.voice.claims import DEFAULT_PHRASE, Claim, Upload
+from app.usecases.voice.enrolling import FEWEST_TAKES, MOST_TAKES
+from core.audio.decoding import MAX_BYTES, MAX_CHANNELS
+from core.verification.methods import AUTO, Enhancer, Scorer
 
 MAX_UPLOAD_BYTES = MAX_BYTES + MAX_FIELD_BYTES
 LONGEST_NAME_SHOWN = 64

@@ -14,7 +14,7 @@ from app import logs
 from app.errors import TooLargeError, TooSlowError, UnauthorizedError
 from app.routes.problems import documented
 from app.routes.work_queue import QueueName
-from app.usecases import keys
+from app.usecases.admin import keys
 from app.usecases.callers import Caller, Scope
 from core.errors import SaysoError
 

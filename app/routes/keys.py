@@ -8,10 +8,10 @@ from pydantic import BaseModel
 from app import logs
 from app.routes.dependencies import CallerDep, ContextDep
 from app.routes.guard import guarded_router
-from app.usecases import keys
-from app.usecases.fields import Text
-from app.usecases.keys import ApiKey, KeyRequest, NewApiKey
-from app.usecases.paging import Page, PageQuery
+from app.schemas.fields import Text
+from app.schemas.paging import Page, PageQuery
+from app.usecases.admin import keys
+from app.usecases.admin.keys import ApiKey, KeyRequest, NewApiKey
 
 router = guarded_router("admin", tag="Keys")
 public = guarded_router(tag="Keys")

@@ -8,15 +8,16 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.routes.dependencies import CallerDep, ContextDep, QueueDep
 from app.routes.forms import MAX_UPLOAD_BYTES, VerifyForm, content_of
 from app.routes.guard import guarded_router
-from app.usecases import comparing, noises
-from app.usecases.claims import Upload
-from app.usecases.comparing import Comparison, Experiment
-from app.usecases.fields import Identifier
-from app.usecases.noises import Noise, NoiseName
-from app.usecases.paging import Page, PageQuery
-from core.audio import MAX_CHANNELS, MAX_SECONDS
-from core.engine import LEAST_NOISE
+from app.schemas.fields import Identifier
+from app.schemas.paging import Page, PageQuery
+from app.usecases.evaluation import noises
+from app.usecases.evaluation.noises import Noise, NoiseName
+from app.usecases.voice import comparing
+from app.usecases.voice.claims import Upload
+from app.usecases.voice.comparing import Comparison, Experiment
+from core.audio.decoding import MAX_CHANNELS, MAX_SECONDS
 from core.evaluation.plan import Seed, Snr
+from core.verification.engine import LEAST_NOISE
 
 router = guarded_router("admin", tag="Methods", max_bytes=MAX_UPLOAD_BYTES)
 

@@ -6,12 +6,12 @@ from fastapi import Query, Response
 
 from app.routes.dependencies import CallerDep, ContextDep
 from app.routes.guard import guarded_router
-from app.usecases import export, speakers
-from app.usecases.claims import Claim
-from app.usecases.fields import Identifier
-from app.usecases.lockout import Lock
-from app.usecases.paging import Page
-from app.usecases.speakers import Phrase, Speaker, SpeakerFilter
+from app.schemas.fields import Identifier
+from app.schemas.paging import Page
+from app.usecases.speakers import export, speakers
+from app.usecases.speakers.lockout import Lock
+from app.usecases.speakers.speakers import Phrase, Speaker, SpeakerFilter
+from app.usecases.voice.claims import Claim
 
 router = guarded_router("manage", tag="Speakers")
 

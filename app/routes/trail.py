@@ -7,11 +7,12 @@ from pydantic import BaseModel, ConfigDict
 
 from app.routes.dependencies import CallerDep, ContextDep
 from app.routes.guard import guarded_router
-from app.usecases import attempts, audit
-from app.usecases.attempts import Attempt, AttemptFilter, Label
+from app.schemas.fields import Text
+from app.schemas.paging import Page
+from app.usecases import audit
 from app.usecases.audit import AuditEvent, AuditFilter
-from app.usecases.fields import Text
-from app.usecases.paging import Page
+from app.usecases.speakers import attempts
+from app.usecases.speakers.attempts import Attempt, AttemptFilter, Label
 
 router = guarded_router("admin", tag="Audit trail")
 

@@ -9,11 +9,11 @@ from app.routes.dependencies import CallerDep, ContextDep, QueueDep
 from app.routes.forms import MAX_UPLOAD_BYTES, EnrolForm, IdempotencyKey, VerifyForm
 from app.routes.guard import guarded_router
 from app.routes.problems import documented
-from app.usecases import enrolling as enrolment
-from app.usecases import verification
-from app.usecases.claims import choose_method
-from app.usecases.enrolling import Enrolled, EnrolRequest
-from app.usecases.verification import Verification, VerifyRequest
+from app.usecases.voice import enrolling as enrolment
+from app.usecases.voice import verification
+from app.usecases.voice.claims import choose_method
+from app.usecases.voice.enrolling import Enrolled, EnrolRequest
+from app.usecases.voice.verification import Verification, VerifyRequest
 
 enrolling = guarded_router("enroll", "manage", tag="Voice", max_bytes=MAX_UPLOAD_BYTES)
 verifying = guarded_router("verify", tag="Voice", max_bytes=MAX_UPLOAD_BYTES)

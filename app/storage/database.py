@@ -153,7 +153,7 @@ def _parse(url: str | URL) -> URL:
     )
     try:
         parsed = make_url(url)
-    except (exc.ArgumentError, ValueError):
+    except exc.ArgumentError, ValueError:
         raise refusal from None
     if parsed.get_backend_name() in ("postgresql", "postgres"):
         return parsed.set(drivername="postgresql+psycopg")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlalchemy import Connection, delete, insert, select
 
 from app.storage.evaluation_tables import reports
-from core.evaluation.report import Heading, Report
+from core.evaluation.reports.report import Heading, Report
 
 BATCH_ROWS = 100
 

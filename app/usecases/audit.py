@@ -6,13 +6,13 @@ from typing import Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, insert
 
+from app.runtime.context import Context
+from app.schemas.fields import Identifier, Moment
+from app.schemas.paging import Page, PageQuery
 from app.storage import history
 from app.storage.schema import new_id, now
 from app.storage.tables import audit_events
 from app.usecases.callers import Caller
-from app.usecases.context import Context
-from app.usecases.fields import Identifier, Moment
-from app.usecases.paging import Page, PageQuery
 
 Action = Literal[
     "enroll",

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from benchmarks.replication import published
 from benchmarks.replication.measured import Measured
 from benchmarks.replication.signals import Signals
-from core.spectra import FRAME_RATE, FREQUENCIES
+from core.numerics.spectra import FRAME_RATE, FREQUENCIES
 from core.units import decibels
 
 

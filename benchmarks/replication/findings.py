@@ -9,7 +9,7 @@ from benchmarks.replication import published
 from benchmarks.replication.measured import Measured, percent_gain
 from benchmarks.replication.published import ENHANCERS, LOW_SNRS, NOISES
 from benchmarks.replication.signals import Signals
-from core.methods import Enhancer
+from core.verification.methods import Enhancer
 
 SPEECH_LIKE = {"babble", "canteen"}
 

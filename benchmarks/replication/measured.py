@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from benchmarks.replication import published
-from core.evaluation.report import Result, relative_gain
+from core.evaluation.reports.report import Result, relative_gain
 from core.evaluation.runs import Task
 from core.evaluation.trials import Condition
-from core.methods import AUTO, Enhancer, Method, Scorer
+from core.verification.methods import AUTO, Enhancer, Method, Scorer
 
 
 def _method(enhancer: Enhancer, noise: str, scorer: Scorer = "ivector") -> Method:

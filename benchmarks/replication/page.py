@@ -9,8 +9,8 @@ from benchmarks.replication.measured import Measured
 from benchmarks.replication.published import COLUMNS, ENHANCERS, NOISES, SNRS
 from benchmarks.replication.signals import Signals
 from core.enhancement.subtraction import FLOOR, HARD_EXCESS, SOFT_EXCESS
-from core.evaluation.tables import snr_label
-from core.methods import Enhancer
+from core.evaluation.reports.tables import snr_label
+from core.verification.methods import Enhancer
 
 # The least gain in the five noises' mean EER that the project asks of `nnsc`, in percent.
 TARGETS = {0: 40, 10: 30, None: 0}

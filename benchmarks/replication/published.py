@@ -1,6 +1,6 @@
 """What the two papers report. All rates are in percent."""
 
-from core.methods import Enhancer
+from core.verification.methods import Enhancer
 
 NOISES = ("white", "canteen", "babble", "car", "fan")  # in the order of Thomsen's tables 2 to 6
 SNRS = (0, 5, 10, 15, 20, None)  # None is clean speech

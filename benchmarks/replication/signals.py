@@ -7,16 +7,16 @@ import numpy as np
 from numpy.random import Generator
 
 from benchmarks.replication import published
-from core.acoustics import add_noise
-from core.engine import Engine
 from core.enhancement.subtraction import HARD_EXCESS, SOFT_EXCESS, subtracted
 from core.errors import SaysoError
-from core.evaluation.corpus import Corpus, Enrolment
-from core.features import GMM_MEL_FEATURES
-from core.methods import Enhancer, Method
-from core.spectra import mel_filters, power_of, stft
+from core.evaluation.corpora.corpus import Corpus, Enrolment
+from core.features.cepstra import GMM_MEL_FEATURES
+from core.numerics.acoustics import add_noise
+from core.numerics.spectra import mel_filters, power_of, stft
 from core.units import Array, Decibels, Samples, Spectrogram, decibels, unit_length
-from core.voiceprint import Voiceprint
+from core.verification.engine import Engine
+from core.verification.methods import Enhancer, Method
+from core.verification.voiceprint import Voiceprint
 
 SAMPLE_SIZE = 40
 DISTORTION_RANGE: Decibels = 40.0

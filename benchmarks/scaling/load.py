@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import numpy as np
 from scipy.signal import resample
 
-from core.audio import decode, encode_wav
+from core.audio.decoding import decode, encode_wav
 from core.units import SAMPLE_RATE, Seconds
 from tests.harness import Server, audio_bytes
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from core.features import Speech
-from core.recording import Recording
+from core.features.cepstra import Speech
+from core.features.recording import Recording
 from core.units import Array, Mask
 
 

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import special
 
 from core.enhancement import Dictionaries
-from core.features import Speech
-from core.recording import Recording
-from core.spectra import FRAME_RATE, WINDOW, istft, power_of, stft
+from core.features.cepstra import Speech
+from core.features.recording import Recording
+from core.numerics.spectra import FRAME_RATE, WINDOW, istft, power_of, stft
 from core.units import TINY, Array, Mask, Spectrogram, power_ratio
 
 SHAPE = 0.6

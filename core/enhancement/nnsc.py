@@ -9,9 +9,9 @@ import numpy as np
 
 from core.enhancement import Dictionaries
 from core.enhancement.nnsc_basic import SPEECH_SPARSITY, separated, speech_gain
-from core.features import Speech
-from core.recording import Recording
-from core.spectra import FREQUENCIES
+from core.features.cepstra import Speech
+from core.features.recording import Recording
+from core.numerics.spectra import FREQUENCIES
 from core.units import Mask, Spectrogram
 
 SPARSITY_PER_NOISE = 0.1  # of the length of the noise's magnitude spectrum

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from core.enhancement import Dictionaries
-from core.features import Speech
-from core.recording import Recording
-from core.sparse_coding import activations, learn_dictionary
+from core.features.cepstra import Speech
+from core.features.recording import Recording
+from core.numerics.sparse_coding import activations, learn_dictionary
 from core.units import TINY, Array, Mask, Spectrogram
 
 ATOMS = 64

@@ -10,10 +10,10 @@ from core.enhancement import (
     subtraction,
     wiener,
 )
-from core.features import Speech
-from core.methods import Enhancer
-from core.recording import Recording
+from core.features.cepstra import Speech
+from core.features.recording import Recording
 from core.units import Mask
+from core.verification.methods import Enhancer
 
 
 def _unchanged(recording: Recording, frames: Mask, _: Dictionaries) -> Speech:

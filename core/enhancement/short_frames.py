@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from core.features import Speech
-from core.recording import Recording
-from core.spectra import FREQUENCIES, WINDOW, istft, power_of, stft
+from core.features.cepstra import Speech
+from core.features.recording import Recording
+from core.numerics.spectra import FREQUENCIES, WINDOW, istft, power_of, stft
 from core.units import TINY, Array, Mask, Spectrogram
 
 LENGTH = 320

@@ -6,9 +6,9 @@ import numpy as np
 
 from core.enhancement import Dictionaries
 from core.enhancement.short_frames import LENGTH, filtered
-from core.features import Speech
-from core.recording import Recording
-from core.spectra import hann
+from core.features.cepstra import Speech
+from core.features.recording import Recording
+from core.numerics.spectra import hann
 from core.units import Array, Decibels, Mask, Spectrogram
 
 FLOOR = 0.002

@@ -3,9 +3,9 @@
 import numpy as np
 
 from core.enhancement import Dictionaries
-from core.features import Speech
-from core.recording import Recording
-from core.spectra import mel_filters
+from core.features.cepstra import Speech
+from core.features.recording import Recording
+from core.numerics.spectra import mel_filters
 from core.units import TINY, Array, Mask, Spectrogram
 
 # The paper gives no values. These did best on the dev split, with `gmm_mel` in white noise.

@@ -4,8 +4,8 @@ import numpy as np
 
 from core.enhancement import Dictionaries
 from core.enhancement.short_frames import LENGTH, filtered
-from core.features import Speech
-from core.recording import Recording
+from core.features.cepstra import Speech
+from core.features.recording import Recording
 from core.units import Array, Mask, Spectrogram
 
 PAUSE_BELOW = 0.15  # the mean log-likelihood ratio of speech over a frame's bins

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import BaseModel, Field
 
-from core.evaluation import metrics
 from core.evaluation.measuring import share
-from core.evaluation.report import Figure, Interval
+from core.evaluation.metrics import error_rates
+from core.evaluation.reports.report import Figure, Interval
 from core.units import Array, Mask
 
 LEAST_OF_EACH = 10
@@ -47,8 +47,8 @@ class Labelled:
             )
         else:
             units = claimed if len(speakers) >= LEAST_SPEAKERS else np.arange(len(scores))
-            resampling = metrics.SpeakerResampling(units % MOST_BLOCKS, units % MOST_BLOCKS)
-            eer = metrics.equal_error_rate(scores[genuine], scores[~genuine])
+            resampling = error_rates.SpeakerResampling(units % MOST_BLOCKS, units % MOST_BLOCKS)
+            eer = error_rates.equal_error_rate(scores[genuine], scores[~genuine])
             interval = resampling.eer_interval(scores, genuine, ~genuine)
         return Figures(
             genuine=counts[0],

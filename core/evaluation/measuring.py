@@ -5,12 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from core.evaluation import metrics
-from core.evaluation.metrics import Interval, SpeakerResampling
-from core.evaluation.report import BASELINE, Det, Histograms, Result, Stricter, relative_gain
+from core.evaluation.metrics import error_rates
+from core.evaluation.metrics.error_rates import Interval, SpeakerResampling
+from core.evaluation.reports.report import (
+    BASELINE,
+    Det,
+    Histograms,
+    Result,
+    Stricter,
+    relative_gain,
+)
 from core.evaluation.trials import Condition, Trials
-from core.methods import Method
 from core.units import Array, Mask
+from core.verification.methods import Method
 
 DET_POINTS = 32
 HISTOGRAM_BINS = 32
@@ -48,7 +55,7 @@ def measure(condition: Condition, scored: Mapping[Method, Trials]) -> list[Resul
 
 
 def det(target_scores: Array, impostor_scores: Array, count: int = DET_POINTS) -> Det:
-    curve = metrics.det_points(target_scores, impostor_scores, count)
+    curve = error_rates.det_points(target_scores, impostor_scores, count)
     finite = np.isfinite(curve.thresholds)  # JSON has no infinity
     return Det(
         thresholds=curve.thresholds[finite].tolist(),
@@ -81,7 +88,11 @@ def _eer(trials: Trials, group: str | None) -> float | None:
     targets, impostors = (
         trials.score[members & (trials.kind == kind)] for kind in ("target", "impostor")
     )
-    return metrics.equal_error_rate(targets, impostors) if targets.size and impostors.size else None
+    return (
+        error_rates.equal_error_rate(targets, impostors)
+        if targets.size and impostors.size
+        else None
+    )
 
 
 def _figures(trials: Trials, group: str | None, calibrated: bool) -> dict[str, Any]:
@@ -106,8 +117,8 @@ def _figures(trials: Trials, group: str | None, calibrated: bool) -> dict[str, A
         "refused": int(np.isneginf(scores[~wrong]).sum()),
         "eer": eer,
         "eer_interval": resampling.eer_interval(scores, targets, impostors) if known else None,
-        "min_dcf": metrics.min_dcf(*both) if known else None,
-        "cllr": metrics.cllr(*both) if known and calibrated else None,
+        "min_dcf": error_rates.min_dcf(*both) if known else None,
+        "cllr": error_rates.cllr(*both) if known and calibrated else None,
         "threshold": float(np.median(thresholds)) if thresholds.size else None,
         "false_accept_rate": share(accepted, impostors),
         "false_accept_interval": interval(accepted, impostors),

@@ -7,12 +7,12 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from core.engine import Engine
 from core.errors import SaysoError
-from core.evaluation.conditions import PAPER_GRID, PAPER_NOISES, STANDARD_GRID, Condition
-from core.evaluation.corpus import Corpus
+from core.evaluation.corpora.conditions import PAPER_GRID, PAPER_NOISES, STANDARD_GRID, Condition
+from core.evaluation.corpora.corpus import Corpus
 from core.evaluation.runs import Task
-from core.methods import AUTO, ENHANCERS, SCORERS, Enhancer, Method, Scorer
+from core.verification.engine import Engine
+from core.verification.methods import AUTO, ENHANCERS, SCORERS, Enhancer, Method, Scorer
 
 MAX_CONDITIONS = 200
 USUAL_SNRS = (0.0, 10.0)

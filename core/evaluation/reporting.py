@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
-from core.engine import Engine
-from core.evaluation.conditions import Condition
-from core.evaluation.corpus import Corpus
+from core.evaluation.corpora.conditions import Condition
+from core.evaluation.corpora.corpus import Corpus
 from core.evaluation.measuring import measure
-from core.evaluation.report import Report, Source
+from core.evaluation.reports.report import Report, Source
 from core.evaluation.trials import Trials
-from core.methods import Method
+from core.verification.engine import Engine
+from core.verification.methods import Method
 
 BUNDLED_ID = "bundled"
 BUNDLED_FILE = "report.json"

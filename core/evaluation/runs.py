@@ -15,9 +15,9 @@ from typing import TypeAlias
 from threadpoolctl import threadpool_limits
 
 from core.evaluation.measuring import measure
-from core.evaluation.report import Result
+from core.evaluation.reports.report import Result
 from core.evaluation.trials import Condition, Evaluator
-from core.methods import Method
+from core.verification.methods import Method
 
 OpenEvaluator: TypeAlias = Callable[[], AbstractContextManager[Evaluator]]
 POLL_SECONDS = 0.2

@@ -1,8 +1,8 @@
 """What a stricter false-accept rate would have decided."""
 
-from core.engine import Engine
-from core.methods import Method
-from core.scoring.calibration import Evidence
+from core.calibration.detectors import Evidence
+from core.verification.engine import Engine
+from core.verification.methods import Method
 
 
 def stricter_settings(engine: Engine, method: Method) -> list[float]:

@@ -6,16 +6,16 @@ from functools import partial
 
 import numpy as np
 
-from core.decision import Outcome
-from core.engine import Engine
 from core.errors import SaysoError
-from core.evaluation.conditions import PAPER_GRID, STANDARD_GRID, Condition
-from core.evaluation.corpus import Corpus, Enrolment
-from core.evaluation.protocol import Protocol
+from core.evaluation.corpora.conditions import PAPER_GRID, STANDARD_GRID, Condition
+from core.evaluation.corpora.corpus import Corpus, Enrolment
+from core.evaluation.corpora.protocol import Protocol
 from core.evaluation.strictness import stricter_settings, strictest_passed
-from core.methods import Method
 from core.units import Array
-from core.voiceprint import Voiceprint
+from core.verification.decision import Outcome
+from core.verification.engine import Engine
+from core.verification.methods import Method
+from core.verification.voiceprint import Voiceprint
 
 __all__ = ["PAPER_GRID", "STANDARD_GRID", "Condition", "Evaluator", "Trials"]
 

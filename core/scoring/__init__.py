@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from core.features import Speech
+from core.features.cepstra import Speech
 from core.units import Arrays
 
 

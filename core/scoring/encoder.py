@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.features import Speech
-from core.inference import Network
-from core.network_input import network_filters, network_input
+from core.features.cepstra import Speech
+from core.features.network_input import network_filters, network_input
+from core.numerics.inference import Network
 from core.units import Array, Arrays, unit_length
 
 NEAREST = 200

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from core.features import FrontEnd, Speech
-from core.mixture import Mixture, normalised
+from core.features.cepstra import FrontEnd, Speech
+from core.numerics.mixture import Mixture, normalised
 from core.units import Array, Arrays
 
 RELEVANCE = 3.0  # low, since three takes give each component only a few frames

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from core.features import IVECTOR_FEATURES, Speech
-from core.mixture import Mixture
+from core.features.cepstra import IVECTOR_FEATURES, Speech
+from core.numerics.mixture import Mixture
 from core.units import Array, Arrays, unit_length
 
 _TOLERANCE = 0.02  # of the first residual; the cosine with the exact i-vector is then above 0.999

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from core.alignment import averaged, best_path, worth_in_any_order
-from core.features import unenhanced
-from core.inference import Network
-from core.recording import Recording
+from core.features.cepstra import unenhanced
+from core.features.recording import Recording
+from core.numerics.alignment import averaged, best_path, worth_in_any_order
+from core.numerics.inference import Network
 from core.scoring.encoder import encode
 from core.units import Array, Arrays, unit_length
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from core.acoustics import add_noise, reverberate
-from core.audio import read_folder
-from core.features import GMM_FEATURES, GMM_MEL_FEATURES, IVECTOR_FEATURES, FrontEnd, Speech
-from core.inference import Network
-from core.noises import learn_noise_dictionary
-from core.recording import Recording
+from core.audio.decoding import read_folder
+from core.enhancement.noises import learn_noise_dictionary
+from core.features.cepstra import GMM_FEATURES, GMM_MEL_FEATURES, IVECTOR_FEATURES, FrontEnd, Speech
+from core.features.recording import Recording
+from core.numerics.acoustics import add_noise, reverberate
+from core.numerics.inference import Network
 from core.scoring.encoder import encode
 from core.training.em import train_mixture, train_variability
 from core.units import TINY, Array, Arrays, Samples, unit_length

@@ -11,12 +11,12 @@ from typing import TypeVar
 import numpy as np
 
 from core.errors import SaysoError
-from core.evaluation.manifest import load_corpus
-from core.inference import Network
-from core.recording import Recording
+from core.evaluation.corpora.manifest import load_corpus
+from core.features.recording import Recording
+from core.numerics.inference import Network
 from core.training import back_ends
+from core.training.augmentation import CropSource
 from core.training.calibrate import calibrate_on_corpus
-from core.training.crops import CropSource
 from core.training.material import BackgroundSpeaker, background_speakers
 from core.units import Arrays, Samples
 
@@ -76,19 +76,19 @@ class Builder:
     def _network(self, path: Path) -> None:
         import torch  # only this stage needs the `train` extra
 
-        from core.training import descent
+        from core.training import trainer
 
         crops, plan = self._crops, self._plan
         torch.manual_seed(plan.seed)
-        task: descent.Task = descent.ListeningTask()
+        task: trainer.Task = trainer.ListeningTask()
         steps = plan.listener_steps
         if path.stem == "encoder":
             torch.manual_seed(plan.seed)
-            task, steps = descent.SpeakerTask(crops.voices), plan.encoder_steps
+            task, steps = trainer.SpeakerTask(crops.voices), plan.encoder_steps
         checkpoint = path.with_suffix(".checkpoint")
         advance = self._stage(f"Training the {path.stem}", steps)
-        descent.descend(task, crops, checkpoint, steps=steps, seed=plan.seed, advance=advance)
-        descent.export(task, _draft(path))
+        trainer.descend(task, crops, checkpoint, steps=steps, seed=plan.seed, advance=advance)
+        trainer.export(task, _draft(path))
         _draft(path).replace(path)
         checkpoint.unlink()
 

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from core.engine import shipped_calibration
+from core.calibration.detectors import Calibration, Detector, LabelledEvidence
+from core.calibration.fitting import Sample, fit_detector
 from core.errors import SaysoError
-from core.evaluation.corpus import Corpus
-from core.methods import Method
-from core.pipeline import Pipeline
+from core.evaluation.corpora.corpus import Corpus
 from core.scoring import phrase
-from core.scoring.calibration import Calibration, Detector, LabelledEvidence
-from core.take_checks import weakest_splits
-from core.training.fitting import Sample, fit_detector
-from core.training.observing import Observation, conditions_for, observe
-from core.trial import LEAST_SPEECH
+from core.training.calibration_trials import Observation, conditions_for, observe
+from core.verification.engine import shipped_calibration
+from core.verification.methods import Method
+from core.verification.pipeline import Pipeline
+from core.verification.take_checks import weakest_splits
+from core.verification.trial import LEAST_SPEECH
 
 LEAST_SPEAKERS = 10
 LEAST_GENUINE = 100

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.linalg import lapack
 
-from core.mixture import Mixture
+from core.numerics.mixture import Mixture
 from core.units import Array
 
 _BATCH = 1024

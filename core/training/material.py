@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from core.audio import read_audio
+from core.audio.decoding import read_audio
 from core.units import Samples
 
 HELD_OUT_SHARE = 20  # one background speaker in this many

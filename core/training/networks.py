@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from core.network_input import BANDS
+from core.features.network_input import BANDS
 
 EMBEDDING_SIZE = 192
 

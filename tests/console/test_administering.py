@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from core.acoustics import equalise
-from core.audio import encode_wav
+from core.audio.decoding import encode_wav
+from core.numerics.acoustics import equalise
 from tests.console.browser import PHONE, Console
 from tests.harness import takes_of
 

@@ -7,7 +7,7 @@ import numpy as np
 import soundfile
 from playwright.sync_api import expect
 
-from core.methods import ENHANCERS, SCORERS
+from core.verification.methods import ENHANCERS, SCORERS
 from tests.console.browser import PHONE, example
 from tests.harness import takes_of
 

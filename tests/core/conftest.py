@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from core.audio import read_audio
-from core.engine import Engine
+from core.audio.decoding import read_audio
+from core.verification.engine import Engine
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.alignment import BEND, LEAP, best_path, worth_in_any_order
+from core.numerics.alignment import BEND, LEAP, best_path, worth_in_any_order
 
 
 def worth(similarity, path):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from core.audio import MAX_SECONDS, decode, encode_flac
+from core.audio.decoding import MAX_SECONDS, decode, encode_flac
 from core.errors import SaysoError
 
 

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from scipy import linalg, special, stats
 
-from core.features import IVECTOR_FEATURES, unenhanced
-from core.mixture import Mixture
-from core.model_set import read_arrays
+from core.features.cepstra import IVECTOR_FEATURES, unenhanced
+from core.numerics.mixture import Mixture
 from core.scoring.gmm import RELEVANCE, GmmBackEnd
 from core.scoring.ivector import Extractor
 from core.training.em import train_mixture, train_variability
 from core.units import unit_length
+from core.verification.model_set import read_arrays
 
 
 def random_mixture(rng, components=4, features=5):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from core.calibration.fitting import Sample, fit_detector, supported_margins
 from core.errors import SaysoError
-from core.training.fitting import Sample, fit_detector, supported_margins
 
 
 def planted(rng, count, right):

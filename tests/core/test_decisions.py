@@ -4,11 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import resample_poly
 
-from core.acoustics import add_noise, reverberate, synthetic_room, synthetic_tones
 from core.errors import SaysoError
-from core.methods import ENHANCERS, SCORERS, Method
-from core.spectra import HOP
+from core.numerics.acoustics import add_noise, reverberate, synthetic_room, synthetic_tones
+from core.numerics.spectra import HOP
 from core.units import SAMPLE_RATE
+from core.verification.methods import ENHANCERS, SCORERS, Method
 
 METHODS = [Method(enhancer, scorer) for enhancer in ENHANCERS for scorer in SCORERS]
 

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy import special
 
-from core.acoustics import add_noise
 from core.enhancement import mmse, ssub, subtraction, wiener
-from core.methods import ENHANCERS, Method
-from core.spectra import hann, istft, mel_filters, stft
+from core.numerics.acoustics import add_noise
+from core.numerics.spectra import hann, istft, mel_filters, stft
 from core.units import decibels, power_ratio
+from core.verification.methods import ENHANCERS, Method
 
 
 @pytest.fixture(scope="module")

@@ -6,9 +6,9 @@ import onnx
 import onnx.parser
 import pytest
 
-from core.audio import read_audio
+from core.audio.decoding import read_audio
 from core.errors import SaysoError
-from core.pretrained import PretrainedEncoder
+from core.scoring.pretrained import PretrainedEncoder
 from core.units import unit_length
 
 SPEECH = read_audio(Path(__file__).parents[2] / "examples/alice-1.wav")

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from benchmarks.disguises import at_speed, disguises, trim
 from benchmarks.replay import histories, listen, takes_by_phrase
-from core.acoustics import add_noise
-from core.audio import read_audio
-from core.replay import fingerprint, is_replay, likeness
+from core.audio.decoding import read_audio
+from core.numerics.acoustics import add_noise
 from core.units import SAMPLE_RATE
+from core.verification.replay import fingerprint, is_replay, likeness
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 NOISES = {

@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import nnls
 
 from core.enhancement.nnsc_basic import SPEECH_SPARSITY, learn_speech_dictionary
-from core.sparse_coding import activations, learn_dictionary, objective
+from core.numerics.sparse_coding import activations, learn_dictionary, objective
 from core.units import unit_length
 
 

@@ -5,17 +5,17 @@ import numpy as np
 import pytest
 import soundfile
 
-from core.acoustics import synthetic_room
 from core.errors import SaysoError
-from core.inference import Network
-from core.methods import Method
-from core.model_set import BUNDLED
-from core.pipeline import Pipeline
+from core.numerics.acoustics import synthetic_room
+from core.numerics.inference import Network
+from core.training.augmentation import CropSource
 from core.training.build import Builder, Plan
-from core.training.crops import CropSource
+from core.verification.methods import Method
+from core.verification.model_set import BUNDLED
+from core.verification.pipeline import Pipeline
 
 torch = pytest.importorskip("torch", reason="training needs the `train` extra")
-descent = pytest.importorskip("core.training.descent")
+trainer = pytest.importorskip("core.training.trainer")
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -38,14 +38,14 @@ def small_corpus(tmp_path_factory):
 
 
 def test_a_resumed_run_ends_as_an_unbroken_one(small_corpus, example, tmp_path, monkeypatch):
-    monkeypatch.setattr(descent, "CHECKPOINT_STEPS", 2)
+    monkeypatch.setattr(trainer, "CHECKPOINT_STEPS", 2)
     source = CropSource(small_corpus, [[example("alice-1"), example("alice-2")]], seed=0)
 
     def trained(checkpoint, cut_after=None):
         steps = iter(range(cut_after or 4))
         torch.manual_seed(0)
-        task = descent.ListeningTask()
-        descent.descend(task, source, checkpoint, steps=4, seed=0, advance=lambda: next(steps))
+        task = trainer.ListeningTask()
+        trainer.descend(task, source, checkpoint, steps=4, seed=0, advance=lambda: next(steps))
         return torch.nn.utils.parameters_to_vector(task.parameters())
 
     with pytest.raises(StopIteration):
@@ -71,8 +71,8 @@ def test_training_builds_models_that_score_but_will_not_calibrate_on_three_voice
 
 
 def test_an_exported_network_agrees_with_pytorch_at_another_length(tmp_path):
-    task = descent.SpeakerTask(voices=3)
-    descent.export(task, tmp_path / "encoder.onnx")
+    task = trainer.SpeakerTask(voices=3)
+    trainer.export(task, tmp_path / "encoder.onnx")
     mel = np.random.default_rng(0).standard_normal((57, 72), np.float32)
     expected = task.network(torch.tensor(mel[None]))[0][0].detach().numpy()
     assert Network(tmp_path / "encoder.onnx")(mel)[0] == pytest.approx(expected, abs=1e-4)

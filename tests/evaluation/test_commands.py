@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from sqlalchemy import insert, select
 
+from app.runtime.context import open_context
 from app.settings import Settings
 from app.storage.schema import new_id
 from app.storage.tables import attempts
-from app.usecases import calibration
-from app.usecases.context import open_context
+from app.usecases.evaluation import calibration
 from core.training import calibrate
 from tests.evaluation.corpora import spoken_corpus, written
 from tests.harness import EXAMPLES, eventually

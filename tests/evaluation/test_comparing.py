@@ -5,8 +5,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from core.audio import decode
-from core.methods import ENHANCERS, SCORERS
+from core.audio.decoding import decode
+from core.verification.methods import ENHANCERS, SCORERS
 from tests.harness import audio_bytes
 
 SPEAKER = "compared"

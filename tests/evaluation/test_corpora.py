@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core.errors import SaysoError
-from core.evaluation import files as limits
-from core.evaluation.files import Zip
-from core.evaluation.manifest import limited_to, load_corpus, read_corpus
+from core.evaluation.corpora import files as limits
+from core.evaluation.corpora.files import Zip
+from core.evaluation.corpora.manifest import limited_to, load_corpus, read_corpus
 from tests.evaluation.corpora import spoken_corpus, written, zipped
 
 ROWS = [
@@ -171,7 +171,7 @@ def test_a_zip_file_past_the_limit_is_not_read(tmp_path):
 
 
 def test_a_manifest_is_not_read_past_its_limit_on_rows(monkeypatch):
-    monkeypatch.setattr("core.evaluation.sheet.MAX_ROWS", len(ROWS))
+    monkeypatch.setattr("core.evaluation.corpora.sheet.MAX_ROWS", len(ROWS))
     assert read(PLAIN).probes
     assert refusal(read, sheet([*ROWS, ROWS[0], ["a faulty row"]])).code == "corpus_too_large"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from core.evaluation.files import MAX_ZIP_BYTES
+from core.evaluation.corpora.files import MAX_ZIP_BYTES
 from tests.evaluation.corpora import PROBES, ask, spoken_corpus, wait_for
 from tests.harness import audio_bytes, outcome
 from tests.service import wire

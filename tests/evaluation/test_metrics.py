@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 from sklearn.metrics import log_loss, roc_curve
 
-from core.evaluation.metrics import (
+from core.evaluation.metrics.error_rates import (
     SpeakerResampling,
     cllr,
     det_points,

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from benchmarks.noise_check import buzz
-from core.acoustics import add_noise, equalise
-from core.audio import decode, encode_wav
+from core.audio.decoding import decode, encode_wav
+from core.numerics.acoustics import add_noise, equalise
 from core.units import SAMPLE_RATE
 from tests.harness import audio_bytes, takes_of
 

@@ -12,19 +12,19 @@ from pydantic import ValidationError
 from scipy import special
 
 from app.cli.report_output import print_report
+from app.runtime.context import open_context
 from app.settings import Settings
-from app.usecases import reports
-from app.usecases.context import open_context
-from core.evaluation.conditions import PAPER_GRID, STANDARD_GRID, Condition
-from core.evaluation.corpus import Corpus
-from core.evaluation.formats import render
+from app.usecases.evaluation import reports
+from core.evaluation.corpora.conditions import PAPER_GRID, STANDARD_GRID, Condition
+from core.evaluation.corpora.corpus import Corpus
 from core.evaluation.measuring import measure
 from core.evaluation.plan import Plan
-from core.evaluation.report import Report
 from core.evaluation.reporting import write_bundled_report
+from core.evaluation.reports.formats import render
+from core.evaluation.reports.report import Report
 from core.evaluation.trials import Trials
-from core.methods import Method
-from core.model_set import BUNDLED
+from core.verification.methods import Method
+from core.verification.model_set import BUNDLED
 
 NNSC, PLAIN = Method("nnsc", "fusion"), Method("none", "fusion")
 EACH = 1000

@@ -6,7 +6,7 @@ import av
 import numpy as np
 import soundfile
 
-from core.audio import decode
+from core.audio.decoding import decode
 from core.units import SAMPLE_RATE
 from tests.harness import audio_bytes
 

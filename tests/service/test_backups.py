@@ -2,11 +2,11 @@ import stat
 
 import pytest
 
+from app.runtime.context import open_context
 from app.settings import Settings
 from app.storage import tables
-from app.usecases import backups
+from app.usecases.admin import backups
 from app.usecases.callers import COMMAND_LINE
-from app.usecases.context import open_context
 from core.errors import SaysoError
 from tests.harness import outcome, takes_of
 

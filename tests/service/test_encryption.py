@@ -2,13 +2,14 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
+from app.runtime.context import open_context
 from app.settings import Settings
 from app.storage import encryption_keys, enrolments, tables
 from app.storage.cipher import Key
-from app.usecases import enrolling, rotation
+from app.usecases.admin import rotation
 from app.usecases.callers import COMMAND_LINE
-from app.usecases.claims import Claim, Upload
-from app.usecases.context import open_context
+from app.usecases.voice import enrolling
+from app.usecases.voice.claims import Claim, Upload
 from core.errors import SaysoError
 from tests.harness import audio_bytes, outcome, takes_of
 

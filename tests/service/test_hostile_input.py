@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.routes.forms import MAX_UPLOAD_BYTES
-from core.audio import MAX_CHANNELS, MAX_RATE, MAX_SECONDS
+from core.audio.decoding import MAX_CHANNELS, MAX_RATE, MAX_SECONDS
 from tests.harness import audio_bytes, outcome
 from tests.service import wire
 from tests.service.sounds import encoded, samples_of, saved

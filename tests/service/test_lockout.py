@@ -8,7 +8,7 @@ import pytest
 from app.errors import LockedOutError
 from app.storage import speakers, tables
 from app.storage.speakers import SpeakerRow
-from app.usecases.lockout import RESERVATION_LIFE, Lockout
+from app.usecases.speakers.lockout import RESERVATION_LIFE, Lockout
 from tests.harness import at_once, outcome
 from tests.service.sounds import SILENCE
 

@@ -4,9 +4,9 @@ from functools import partial
 
 import pytest
 
+from app.runtime.context import open_context
 from app.settings import Settings
 from app.storage import fingerprints, speakers, tables
-from app.usecases.context import open_context
 from tests.harness import at_once, outcome
 from tests.service.sounds import encoded, samples_of, saved, with_noise
 

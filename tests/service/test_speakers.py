@@ -10,14 +10,14 @@ from urllib.parse import quote
 import numpy as np
 import pytest
 
+from app.runtime.context import open_context
 from app.settings import Settings
 from app.storage import enrolments, fingerprints, speakers, tables
 from app.storage.schema import metadata
-from app.usecases import enrolling
 from app.usecases.callers import COMMAND_LINE
-from app.usecases.claims import Claim, Upload
-from app.usecases.context import open_context
-from app.usecases.speakers import erase
+from app.usecases.speakers.speakers import erase
+from app.usecases.voice import enrolling
+from app.usecases.voice.claims import Claim, Upload
 from tests.harness import at_once, audio_bytes, eventually, outcome, takes_of
 from tests.service.sounds import samples_of
 

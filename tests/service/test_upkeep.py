@@ -6,12 +6,12 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
+from app.runtime.context import open_context
 from app.settings import Settings
 from app.storage import enrolments, speakers, tables
 from app.storage.schema import new_id, now
-from app.usecases import upkeep
-from app.usecases.context import open_context
-from core.model_set import BUNDLED, read_arrays
+from app.usecases.admin import upkeep
+from core.verification.model_set import BUNDLED, read_arrays
 from tests.harness import eventually, outcome
 
 ACCEPTED = ("accept", None)

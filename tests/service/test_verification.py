@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import resample_poly
 
-from core.methods import ENHANCERS, SCORERS
+from core.verification.methods import ENHANCERS, SCORERS
 from tests.harness import outcome
 from tests.service.sounds import SILENCE, call_between, encoded, samples_of, saved, white_noise
 

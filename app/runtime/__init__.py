@@ -1,0 +1,1 @@
+"""What a process holds: its context, engines, caches and chores."""

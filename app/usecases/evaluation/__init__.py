@@ -1,0 +1,1 @@
+"""Measuring error rates, and adapting to a site."""

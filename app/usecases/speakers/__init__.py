@@ -1,0 +1,1 @@
+"""What is held on speakers: their phrases, locks and attempts."""

@@ -1,0 +1,75 @@
+"""What a request says: who the speaker claims to be, what they sent, and how to judge it."""
+
+from dataclasses import dataclass, field
+
+from app.errors import ForbiddenError
+from app.runtime.context import Context
+from app.runtime.voiceprint_cache import not_enrolled
+from app.settings import Settings
+from app.storage import enrolments, speakers
+from app.storage.enrolments import Enrolment
+from app.usecases import audit
+from app.usecases.callers import Caller
+from core.audio.decoding import decode
+from core.errors import SaysoError
+from core.features.recording import Recording
+from core.units import Samples
+from core.verification.engine import Engine
+from core.verification.methods import AUTO, Enhancer, Method, Scorer
+
+DEFAULT_PHRASE = "default"
+
+
+@dataclass(frozen=True)
+class Claim:
+    speaker_id: str
+    phrase_id: str = DEFAULT_PHRASE
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str  # how an error speaks of it; empty if it is the only one
+    data: bytes = field(repr=False)
+    channel: int | None = None
+
+    def samples(self) -> Samples:
+        try:
+            return decode(self.data, channel=self.channel)
+        except SaysoError as error:
+            if not self.name:
+                raise
+            raise SaysoError(error.code, f"{self.name}: {error.detail}") from error
+
+    def heard_by(self, engine: Engine) -> Recording:
+        return engine.listen(self.samples())
+
+
+def choose_method(
+    settings: Settings, enhancer: Enhancer | None, scorer: Scorer | None, noise: str = AUTO
+) -> Method:
+    """The first allowed pair that has what the caller asked for."""
+    for pair in settings.methods:
+        if enhancer in (None, pair[0]) and scorer in (None, pair[1]):
+            return Method(*pair, noise)
+    raise ForbiddenError(
+        "method_not_permitted",
+        f"This service allows only these enhancer:scorer pairs: {settings.allowed_methods}. "
+        "Choose one of them, or leave both fields out.",
+    )
+
+
+def find_enrolment(context: Context, claim: Claim) -> Enrolment:
+    with context.database.read() as connection:
+        enrolment = enrolments.find(connection, claim.speaker_id, claim.phrase_id)
+    if enrolment is None:
+        raise not_enrolled()
+    return enrolment
+
+
+def record_access(context: Context, caller: Caller, action: audit.Action, claim: Claim) -> None:
+    """Audits a use of a voiceprint that is no login attempt."""
+    with context.database.write() as connection:
+        speaker = speakers.lock(connection, claim.speaker_id)
+        if speaker is None:
+            raise not_enrolled()
+        audit.record(connection, caller, action, subject=speaker.subject, **vars(claim))

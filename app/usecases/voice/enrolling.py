@@ -1,0 +1,151 @@
+"""Enrolment: check the takes, derive the voiceprint, and store it all in one transaction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import Field
+from sqlalchemy import Connection
+
+from app.errors import ConflictError
+from app.runtime.context import Context
+from app.storage import enrolments, fingerprints, speakers
+from app.storage.enrolments import Enrolment
+from app.storage.schema import new_id, now
+from app.usecases import audit
+from app.usecases.callers import Caller
+from app.usecases.speakers.attempts import Quality
+from app.usecases.speakers.speakers import Phrase
+from app.usecases.voice.claims import Claim, Upload
+from app.usecases.voice.idempotency import Retryable
+from core.audio.decoding import encode_flac
+from core.errors import SaysoError
+from core.units import SAMPLE_RATE, Arrays
+from core.verification.engine import Engine
+from core.verification.replay import fingerprint
+
+FEWEST_TAKES, MOST_TAKES = 3, 10
+MOST_SECONDS = 120  # of all takes together: they and their noisy copies are in memory at once
+
+
+class Enrolled(Phrase):
+    speaker_id: str = Field(examples=["alice"])
+    replaced: bool = Field(examples=[False])
+
+
+@dataclass(frozen=True)
+class EnrolRequest:
+    claim: Claim
+    takes: Sequence[Upload]
+    replace: bool = False
+    consent: str | None = None
+    idempotency_key: str | None = None
+
+
+@dataclass(frozen=True)
+class _Derived:
+    model_version: str
+    audio: list[bytes]
+    qualities: list[Quality]
+    fingerprints: list[bytes]
+    parts: dict[str, Arrays]
+
+
+def enrol(context: Context, caller: Caller, request: EnrolRequest) -> Enrolled:
+    claim, retryable = request.claim, None
+    if key := request.idempotency_key:
+        fields = (claim, request.replace, request.consent)
+        retryable = Retryable(context, caller, key, fields, request.takes)
+
+    with (
+        context.database.snapshot() as connection
+    ):  # to refuse before the work; checked again below
+        if retryable and (first := retryable.earlier(connection)) and first.reply:
+            return Enrolled.model_validate_json(first.reply)
+        is_new = speakers.find(connection, claim.speaker_id) is None
+        _permitted(connection, caller, request, is_new=is_new)
+
+    derived = _derive(context.engines.current, request.takes)
+
+    with context.database.write() as connection:
+        speaker, is_new = speakers.lock_or_add(connection, claim.speaker_id)
+        if retryable and (earlier_reply := retryable.begin(connection, claim.speaker_id).reply):
+            return Enrolled.model_validate_json(earlier_reply)
+        old = _permitted(connection, caller, request, is_new=is_new)
+        if old:
+            enrolments.remove(connection, old.id)
+        reply = _store(context, connection, request, derived, replaced=old is not None)
+        serial = fingerprints.add_enrolled(
+            connection,
+            context.cipher,
+            claim.speaker_id,
+            speaker.last_fingerprint,
+            derived.fingerprints,
+        )
+        speakers.change(connection, claim.speaker_id, last_fingerprint=serial)
+        action: audit.Action = "replace" if old else "enroll"
+        audit.record(connection, caller, action, subject=speaker.subject, **vars(claim))
+        if retryable:
+            retryable.finish(connection, reply)
+    return reply
+
+
+def _permitted(
+    connection: Connection, caller: Caller, request: EnrolRequest, *, is_new: bool
+) -> Enrolment | None:
+    """Raises unless the caller may enrol this. Gives the enrolment that it would replace."""
+    if is_new:
+        caller.require("enroll", to="enrol a new speaker")
+        return None
+    old = enrolments.find(connection, request.claim.speaker_id, request.claim.phrase_id)
+    if old and not request.replace:
+        raise ConflictError(
+            "already_enrolled",
+            "This speaker has an enrolment for this phrase. Send replace=true to replace it.",
+        )
+    # Whoever can add a phrase to a speaker can log in as them.
+    caller.require("manage", to="replace or add a phrase of a speaker who exists")
+    return old
+
+
+def _derive(engine: Engine, uploads: Sequence[Upload]) -> _Derived:
+    samples = [upload.samples() for upload in uploads]
+    if (seconds := sum(map(len, samples)) / SAMPLE_RATE) > MOST_SECONDS:
+        raise SaysoError(
+            "audio_too_long",
+            f"The takes last {seconds:.0f} s together, and the limit is {MOST_SECONDS} s. "
+            "Send only the passphrase in each.",
+        )
+    takes = [engine.listen(each) for each in samples]
+    engine.check_takes(takes, [upload.name for upload in uploads])
+    return _Derived(
+        model_version=engine.model_version,
+        audio=[encode_flac(each) for each in samples],
+        qualities=[Quality.of(take.quality) for take in takes],
+        fingerprints=[fingerprint(take) for take in takes],
+        parts=engine.voiceprint(lambda: takes).prepare(),
+    )
+
+
+def _store(
+    context: Context,
+    connection: Connection,
+    request: EnrolRequest,
+    derived: _Derived,
+    *,
+    replaced: bool,
+) -> Enrolled:
+    moment = now()
+    enrolment = Enrolment(new_id(moment), **vars(request.claim))
+    reply = Enrolled(
+        **vars(request.claim),
+        enrolled_at=moment,
+        model_version=derived.model_version,
+        takes=derived.qualities,
+        consent=request.consent,
+        consent_at=moment if request.consent else None,
+        replaced=replaced,
+    )
+    details = reply.model_dump(exclude={"replaced"})
+    enrolments.add(connection, context.cipher, enrolment, details, derived.audio)
+    enrolments.save_parts(connection, context.cipher, enrolment, derived.parts)
+    return reply

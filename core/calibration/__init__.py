@@ -1,0 +1,1 @@
+"""Fusion and thresholds: applying them, and fitting them."""

@@ -1,0 +1,1 @@
+"""Corpora, and the protocol that makes trials of them."""

@@ -1,0 +1,48 @@
+"""A report as one HTML page, which runs no script and loads nothing."""
+
+from functools import cache
+
+import jinja2
+
+from core.evaluation.reports import charts, tables
+from core.evaluation.reports.report import Report, grouped, widest
+
+
+def to_html(report: Report) -> str:
+    shown = widest(report.results)
+    scorers = [
+        {
+            "name": scorer,
+            "enhancers": list(grouped(own, lambda result: result.enhancer)),
+            "by_snr": charts.snr_charts(own),
+            "det": charts.det_charts(own),
+        }
+        for scorer, own in grouped(shown, lambda result: result.scorer).items()
+    ]
+    methods = [
+        {
+            "table": tables.result_table(tables.method_label(method), own),
+            "scores": charts.score_charts(own),
+        }
+        for method, own in grouped(report.results, lambda result: result.method).items()
+    ]
+    return _template().render(
+        report=report,
+        summary=tables.summary_table(report),
+        gains=tables.gain_table(report),
+        stricter=tables.stricter_table(report),
+        scorers=scorers,
+        methods=methods,
+    )
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("core.evaluation.reports", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("page.html")

@@ -1,0 +1,1 @@
+"""What follows from one recording alone: spectra, speech, quality and cepstra."""

@@ -1,0 +1,1 @@
+"""From takes to a voiceprint, and from a probe to a decision."""

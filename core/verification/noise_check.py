@@ -1,0 +1,71 @@
+"""The check that a site's noise dictionary must pass before it is kept.
+
+A dictionary that soaks up speech leaves only what the claimed speaker's atoms explain, which makes
+anyone sound like that speaker. No real speech ships, so the example voices play the impostors.
+benchmarks/noise_check.py compares the verdicts with what real impostors achieve.
+"""
+
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from core.audio.decoding import read_audio
+from core.numerics.acoustics import add_noise
+from core.units import SAMPLE_RATE, Array, Samples
+from core.verification.engine import Engine
+from core.verification.methods import Enhancer, Method
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+VOICES = ("alice", "bob", "carol")
+TAKES = 3
+SNRS = (0, 10, 30)
+DICTIONARY_ENHANCERS: tuple[Enhancer, ...] = ("nnsc", "nnsc_basic")
+TOLERANCE = 0.04  # of the i-vector's cosine; less would refuse by chance
+
+
+def admits_more_impostors(engine: Engine, name: str, dictionary: Array, sound: Samples) -> bool:
+    return NoiseCheck(engine).excess(name, dictionary, sound) > TOLERANCE
+
+
+class NoiseCheck:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._takes = {
+            voice: [
+                engine.listen(read_audio(EXAMPLES / f"{voice}-{n + 1}.wav")) for n in range(TAKES)
+            ]
+            for voice in VOICES
+        }
+        self._voiceprints = {
+            voice: engine.voiceprint(partial(list, own)) for voice, own in self._takes.items()
+        }
+        rng = np.random.default_rng(0)
+        bundled = [
+            self._closeness(engine, noise, engine.synthetic_noise(noise, 10 * SAMPLE_RATE, rng), 0)
+            for noise in engine.models.noises
+        ]
+        self._closest_bundled = np.max(bundled, axis=0)
+
+    def excess(self, name: str, dictionary: Array, sound: Samples, seed: int = 0) -> float:
+        """How much closer impostors come than with any bundled dictionary, at the worst SNR.
+
+        They speak over the recording itself: noise synthesised from its atoms hides the harm.
+        """
+        engine = self._engine.with_noises({name: dictionary})
+        return float(np.max(self._closeness(engine, name, sound, seed) - self._closest_bundled))
+
+    def _closeness(self, engine: Engine, noise: str, sound: Samples, seed: int) -> Array:
+        """The impostors' mean score less the threshold. Shape: (SNRs, enhancers)."""
+        rng = np.random.default_rng(seed)
+        methods = [Method(enhancer, "ivector", noise) for enhancer in DICTIONARY_ENHANCERS]
+        margins: dict[int, list[list[float]]] = {snr: [] for snr in SNRS}
+        for snr, voice, number in product(SNRS, VOICES, range(TAKES)):
+            take = self._takes[voice][number]
+            probe = take.degraded(add_noise(take.samples, sound, snr, rng))
+            for claimed in sorted(set(VOICES) - {voice}):
+                trial = engine.trial(probe, self._voiceprints[claimed])
+                outcomes = [engine.decide(trial, method) for method in methods]
+                margins[snr].append([(each.score or 0) - each.threshold for each in outcomes])
+        return np.asarray(np.mean([*margins.values()], axis=1))
