@@ -56,7 +56,7 @@ def serve(host: str, port: int, workers: int) -> None:
             raise SaysoError("start_failed", "A worker could not start; the log above says why.")
 
 
-def _config(factory: Callable[[], "FastAPI"] | str, workers: int) -> uvicorn.Config:
+def _config(factory: Callable[[], FastAPI] | str, workers: int) -> uvicorn.Config:
     return uvicorn.Config(
         factory,
         factory=True,
@@ -73,7 +73,7 @@ def _config(factory: Callable[[], "FastAPI"] | str, workers: int) -> uvicorn.Con
     )
 
 
-def start_worker() -> "FastAPI":
+def start_worker() -> FastAPI:
     """Runs in each of several worker processes."""
     threading.Thread(target=_stop_with_supervisor, daemon=True).start()
     settings = load_settings()
@@ -86,7 +86,7 @@ def start_worker() -> "FastAPI":
         sys.exit(STARTUP_FAILURE)
 
 
-def _build_app(context: Context, resources: ExitStack) -> "FastAPI":
+def _build_app(context: Context, resources: ExitStack) -> FastAPI:
     # Not before now: the metrics choose their store on import, and a supervisor needs no routes.
     from threadpoolctl import threadpool_limits
 

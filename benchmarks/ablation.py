@@ -62,7 +62,7 @@ def meetings_of(engine: Engine, corpus: Corpus, impostors: int | None) -> list[M
         for index, take in enumerate(corpus.probes[:: 3 if snr is None else 1]):
             condition = Condition() if snr is None else Condition(PAPER_NOISES[index % 5], snr)
             heard = next(protocol.meetings(take, condition))
-            probe = engine.listen(heard.samples)
+            probe = engine.analyse(heard.samples)
             if probe.speech.any():
                 meetings += [
                     Meeting(condition, take.speaker, probe, claims[each])

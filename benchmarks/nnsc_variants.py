@@ -7,7 +7,7 @@ import numpy as np
 
 from core.enhancement.nnsc import sparsity_in, with_neighbours
 from core.enhancement.nnsc_basic import ATOMS, SPEECH_SPARSITY, separated, speech_gain
-from core.features.cepstra import Speech
+from core.features.cepstra import PowerSpectra
 from core.features.recording import Recording
 from core.numerics.sparse_coding import learn_dictionary
 from core.numerics.spectra import BINS
@@ -30,10 +30,10 @@ def variant(
     own_atoms: bool = False,
     sparsity_by_snr: bool = False,
     smoothed: bool = False,
-) -> Speech:
+) -> PowerSpectra:
     size = ATOMS
     if size_by_snr:
-        size = (16, 32, ATOMS)[np.searchsorted([5, 15], probe.quality.clarity_db)]
+        size = (16, 32, ATOMS)[np.searchsorted([5, 15], probe.quality.mel_snr_db)]
 
     def learn() -> Array:
         spoken = np.vstack([_magnitudes(take, lags)[take.speech] for take in takes])
@@ -50,11 +50,11 @@ def variant(
         sparsity_in(probe) if sparsity_by_snr else SPEECH_SPARSITY,
     )
     gain = speech_gain(*map(with_neighbours, parts)) if smoothed else speech_gain(*parts)
-    return Speech(np.square(magnitudes * gain)[:, :BINS])
+    return PowerSpectra(np.square(magnitudes * gain)[:, :BINS])
 
 
 _BOTH = partial(variant, sparsity_by_snr=True, smoothed=True)
-VARIANTS: dict[str, Callable[[Recording, Sequence[Recording], Array], Speech]] = {
+VARIANTS: dict[str, Callable[[Recording, Sequence[Recording], Array], PowerSpectra]] = {
     "16, 32 or 64 atoms by SNR": partial(variant, size_by_snr=True),
     "Three stacked frames": partial(variant, lags=(0, -2, 2)),
     "Noise atoms from the recording": partial(variant, own_atoms=True),

@@ -27,7 +27,7 @@ from core.features.recording import Recording
 from core.numerics.acoustics import add_noise
 from core.numerics.inference import Network
 from core.units import Samples
-from core.verification.replay import THRESHOLD, fingerprint, is_replay, likeness
+from core.verification.replay import THRESHOLD, fingerprint, is_replay, similarity
 
 KNOWN = 200
 listen = partial(Recording.heard_by, Network(Path(core.__file__).parent / "models/listener.onnx"))
@@ -58,7 +58,7 @@ def histories(takes: Sequence[Samples], rng: Generator) -> list[list[bytes]]:
 def among_real_takes(takes: Sequence[Samples]) -> list[float]:
     recordings = [listen(take) for take in takes]
     known = [fingerprint(recording) for recording in recordings]
-    return [likeness(each, known[:n] + known[n + 1 :]) for n, each in enumerate(recordings)]
+    return [similarity(each, known[:n] + known[n + 1 :]) for n, each in enumerate(recordings)]
 
 
 def milliseconds(work: Callable[[], object]) -> float:
@@ -78,23 +78,25 @@ def measure(
         _ = recording.speech  # /verify has it already
         found["time: fingerprint"].append(milliseconds(partial(fingerprint, recording)))
         found["time: check"].append(milliseconds(partial(is_replay, recording, history)))
-        found[f"new take, against {KNOWN}"].append(likeness(recording, history))
+        found[f"new take, against {KNOWN}"].append(similarity(recording, history))
 
     first, history = takes[0], known[0][:-1]
     for noise in noises.values():
         for snr in (10, 0):
             background = noise[rng.integers(len(noise) // 2) :]
             old, new = (add_noise(take, background[: len(take)], snr, rng) for take in takes[1::-1])
-            same_background = likeness(listen(new), [fingerprint(listen(old)), *history])
+            same_background = similarity(listen(new), [fingerprint(listen(old)), *history])
             found[f"new take over the very same noise, {snr} dB"].append(same_background)
             old = add_noise(first, noise, snr, rng)
             if stored := fingerprint(listen(old)):  # with no speech heard, it was never accepted
-                replayed = likeness(listen(trim(old, rng)), [stored, *history])
+                replayed = similarity(listen(trim(old, rng)), [stored, *history])
                 found[f"replay of a take made in noise, {snr} dB"].append(replayed)
 
     history = [fingerprint(listen(first)), *history]
     for name, disguise in (disguises(noises) | harder_disguises(room)).items():
-        found[f"replay, {name}"].append(likeness(listen(trim(disguise(first, rng), rng)), history))
+        found[f"replay, {name}"].append(
+            similarity(listen(trim(disguise(first, rng), rng)), history)
+        )
     return found
 
 

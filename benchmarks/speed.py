@@ -62,7 +62,7 @@ def people(engine: Engine, corpus: Corpus, count: int) -> list[Person]:
             probes = [add_noise(three_seconds(take), noise, 15, rng) for take in own]
             person = Person("-".join(who), [*map(three_seconds, takes)], probes)
             with suppress(SaysoError):
-                engine.check_takes([*map(engine.listen, person.takes)], [t.name for t in takes])
+                engine.check_takes([*map(engine.analyse, person.takes)], [t.name for t in takes])
                 found.append(person)
     return found
 
@@ -84,8 +84,8 @@ def over_http(server: Server, peer: Peer, person: Person) -> Iterator[Timing]:
 
 
 def in_process(engine: Engine, peer: Peer, person: Person) -> Iterator[Timing]:
-    takes = [*map(engine.listen, person.takes)]
-    speech, probe = learn_speech_dictionary(takes), engine.listen(person.probes[0])
+    takes = [*map(engine.analyse, person.takes)]
+    speech, probe = learn_speech_dictionary(takes), engine.analyse(person.probes[0])
     noise, frames = engine.noises.atoms("auto", probe), np.ones(len(probe.power), bool)
     embedding = timed(partial(peer.embed, person.probes[0]))
     for name, enhance in ENHANCE.items():

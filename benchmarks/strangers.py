@@ -25,7 +25,7 @@ from core.verification.trial import Trial
 from core.verification.voiceprint import Voiceprint
 
 TAKES = 4  # three enrol, and one is the probe
-LEAST_SAMPLES = SAMPLE_RATE
+MIN_SAMPLES = SAMPLE_RATE
 METHODS = (Method(), Method("none", "encoder"))
 NOISE, SNRS = "canteen", (None, 10, 0)
 
@@ -36,7 +36,7 @@ def takes_by_source(corpus: Path) -> dict[str, list[list[Samples]]]:
     for speaker in background_speakers(corpus):
         if speaker.held_out:
             speech = np.concatenate(speaker.utterances())[: TAKES * 3 * SAMPLE_RATE]
-            if len(speech) >= TAKES * LEAST_SAMPLES:
+            if len(speech) >= TAKES * MIN_SAMPLES:
                 sources[speaker.source].append(np.array_split(speech, TAKES))
     return sources
 
@@ -45,7 +45,7 @@ def figures(
     engine: Engine, voiceprints: list[Voiceprint], probes: list[Samples], peer_scores: Array
 ) -> list[float]:
     own = np.eye(len(probes), dtype=bool)
-    trials = [engine.trial(p, each) for p in map(engine.listen, probes) for each in voiceprints]
+    trials = [engine.trial(p, each) for p in map(engine.analyse, probes) for each in voiceprints]
 
     def margin(trial: Trial, method: Method) -> float:
         outcome = engine.decide(trial, method)
@@ -71,7 +71,7 @@ def main() -> None:
     rows = []
     for source, people in sorted(takes_by_source(options.corpus).items()):
         voiceprints = [
-            engine.voiceprint(partial(list, [*map(engine.listen, takes[:-1])])) for takes in people
+            engine.voiceprint(partial(list, [*map(engine.analyse, takes[:-1])])) for takes in people
         ]
         enrolled = np.array([peer.enrol(takes[:-1]) for takes in people])
         clean = [takes[-1] for takes in people]

@@ -1,19 +1,19 @@
 """Names for the quantities that signatures pass around."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Seconds: TypeAlias = float
-Decibels: TypeAlias = float
-Hertz: TypeAlias = float
+type Seconds = float
+type Decibels = float
+type Hertz = float
 
-Array: TypeAlias = NDArray[Any]
-Mask: TypeAlias = NDArray[np.bool_]
-Samples: TypeAlias = Array  # float32, mono, at SAMPLE_RATE
-Spectrogram: TypeAlias = Array  # float32, (frames, bins)
-Arrays: TypeAlias = dict[str, Array]
+type Array = NDArray[Any]
+type Mask = NDArray[np.bool_]
+type Samples = Array  # float32, mono, at SAMPLE_RATE
+type Spectrogram = Array  # float32, (frames, bins)
+type Arrays = dict[str, Array]
 
 SAMPLE_RATE = 16_000
 TINY = 1e-12

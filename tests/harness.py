@@ -47,7 +47,7 @@ def outcome(response: httpx.Response) -> tuple[int | str, str | None]:
     return response.status_code, body.get("code")
 
 
-def at_once(calls: Sequence[Callable[[], Found]]) -> list[Found]:
+def at_once[Found](calls: Sequence[Callable[[], Found]]) -> list[Found]:
     start = threading.Barrier(len(calls))
 
     def run(call: Callable[[], Found]) -> Found:
@@ -58,7 +58,7 @@ def at_once(calls: Sequence[Callable[[], Found]]) -> list[Found]:
         return list(pool.map(run, calls))
 
 
-def eventually(condition: Callable[[], Found | None]) -> Found:
+def eventually[Found](condition: Callable[[], Found | None]) -> Found:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not (found := condition()):
         if time.monotonic() > deadline:
@@ -72,7 +72,7 @@ class Server:
 
     def __init__(
         self,
-        deployment: "Deployment",
+        deployment: Deployment,
         command: list[str],
         environment: dict[str, str],
         log_file: Path,
@@ -86,7 +86,7 @@ class Server:
                 command, env=environment, stdout=log, stderr=log, start_new_session=True
             )
 
-    def wait_until_ready(self, workers: int = 1) -> "Server":
+    def wait_until_ready(self, workers: int = 1) -> Server:
         def is_ready() -> bool:
             if self.process.poll() is not None:
                 raise RuntimeError(f"The server ended:\n{self.log}")

@@ -107,7 +107,7 @@ class Client:
             self._explain(response)
         return response.content
 
-    def _explain(self, response: "httpx.Response") -> NoReturn:
+    def _explain(self, response: httpx.Response) -> NoReturn:
         if response.headers.get("content-type") != "application/problem+json":
             self._not_sayso(response)
         problem = response.json()
@@ -117,7 +117,7 @@ class Client:
         end = Exit.LOCKED_OUT if code == "locked_out" else Exit.REFUSED
         self.fail(code, detail, Exit.UNAVAILABLE if response.is_server_error else end, **problem)
 
-    def _not_sayso(self, response: "httpx.Response") -> NoReturn:
+    def _not_sayso(self, response: httpx.Response) -> NoReturn:
         cause = f"Something else answered at {self._url}, with status {response.status_code}."
         self.fail("unexpected_reply", f"{cause} Check that Sayso runs there.", Exit.UNAVAILABLE)
 

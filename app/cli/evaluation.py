@@ -17,7 +17,7 @@ from core.verification.methods import AUTO
 commands = typer.Typer()
 
 CORPUS_FORMS = "A CSV manifest, a folder of speaker/phrase/* recordings, or a zip of either."
-MOST_PROCESSES_UNASKED = 4  # each makes its own voiceprints, and keeps its own copy of the speech
+MAX_PROCESSES_UNASKED = 4  # each makes its own voiceprints, and keeps its own copy of the speech
 
 
 class Output(StrEnum):
@@ -84,7 +84,7 @@ def evaluate(
         fault = error.errors()[0]
         raise SaysoError("invalid_request", f"--{fault['loc'][0]}: {fault['msg']}") from None
     files = {path: format_of(path) for path in output or []}
-    processes = processes or min(os.cpu_count() or 1, MOST_PROCESSES_UNASKED)
+    processes = processes or min(os.cpu_count() or 1, MAX_PROCESSES_UNASKED)
     with opened_context() as context, _progress("Scoring") as progress:
         report = local_evaluation.evaluate(
             context, corpus, plan, processes=processes, progress=progress

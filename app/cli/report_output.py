@@ -13,7 +13,7 @@ from core.evaluation.reports import tables
 from core.evaluation.reports.formats import FORMATS, Format
 from core.evaluation.reports.report import Report, grouped, widest
 
-MOST_METHODS_IN_FULL = 4
+MAX_METHODS_IN_FULL = 4
 HEADING_WIDTH = 9  # leaves the room to the cells, so that a row fits 80 columns
 
 
@@ -40,7 +40,7 @@ def print_report(report: Report) -> None:
     shown = [
         tables.result_table(tables.method_label(method), results, brief=True)
         for method, results in by_method.items()
-        if len(by_method) <= MOST_METHODS_IN_FULL
+        if len(by_method) <= MAX_METHODS_IN_FULL
     ]
     for table in [*shown, tables.gain_table(report), tables.summary_table(report)]:
         if table.rows:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 
-def opened_context() -> AbstractContextManager["Context"]:
+def opened_context() -> AbstractContextManager[Context]:
     from app.runtime.context import open_context
     from app.settings import load_settings
 

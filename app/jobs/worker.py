@@ -19,7 +19,7 @@ from app.logs import configure_logs
 from app.runtime.background import repeating
 from app.runtime.context import Context, open_context
 from app.settings import Settings
-from app.usecases.evaluation.evaluation_tasks import MOST_STARTS, Worker, pending_work
+from app.usecases.evaluation.evaluation_tasks import MAX_STARTS, Worker, pending_work
 from app.usecases.evaluation.evaluations import fail_evaluation
 from core.errors import SaysoError
 
@@ -41,7 +41,7 @@ class Jobs:
         @DBOS.step(
             retries_allowed=True,
             should_retry=lambda error: isinstance(error, UnavailableError),
-            max_attempts=100 * MOST_STARTS,
+            max_attempts=100 * MAX_STARTS,
             backoff_rate=1,
             interval_seconds=5,
         )

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.routes.guard import MAX_FIELD_BYTES
 from app.schemas.fields import Identifier, Prose, Text
 from app.usecases.voice.claims import DEFAULT_PHRASE, Claim, Upload
-from app.usecases.voice.enrolling import FEWEST_TAKES, MOST_TAKES
+from app.usecases.voice.enrolling import MAX_TAKES, MIN_TAKES
 from core.audio.decoding import MAX_BYTES, MAX_CHANNELS
 from core.verification.methods import AUTO, Enhancer, Scorer
 
@@ -47,8 +47,8 @@ class _ClaimForm(BaseModel):
 
 class EnrolForm(_ClaimForm):
     files: list[UploadFile] = Field(
-        min_length=FEWEST_TAKES,
-        max_length=MOST_TAKES,
+        min_length=MIN_TAKES,
+        max_length=MAX_TAKES,
         description="Separate takes of the passphrase, recorded somewhere quiet.",
     )
     replace: bool = Field(default=False, description="Needs the scope `manage`.")

@@ -17,7 +17,7 @@ from app.usecases.voice.claims import Upload
 from app.usecases.voice.comparing import Comparison, Experiment
 from core.audio.decoding import MAX_CHANNELS, MAX_SECONDS
 from core.evaluation.plan import Seed, Snr
-from core.verification.engine import LEAST_NOISE
+from core.verification.engine import MIN_NOISE
 
 router = guarded_router("admin", tag="Methods", max_bytes=MAX_UPLOAD_BYTES)
 
@@ -40,7 +40,7 @@ class NoiseForm(BaseModel):
 
     name: NoiseName = Field(examples=["workshop"])
     file: UploadFile = Field(
-        description=f"{LEAST_NOISE:g} to {MAX_SECONDS} s of the site, with nobody speaking nearby."
+        description=f"{MIN_NOISE:g} to {MAX_SECONDS} s of the site, with nobody speaking nearby."
     )
     channel: int | None = Field(default=None, ge=0, lt=MAX_CHANNELS)
 

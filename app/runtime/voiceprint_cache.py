@@ -10,7 +10,7 @@ from app.storage import enrolments, fingerprints
 from app.storage.cipher import Cipher
 from app.storage.database import Database
 from app.storage.enrolments import Enrolment
-from app.storage.fingerprints import NOTHING_HEARD, Heard
+from app.storage.fingerprints import EMPTY_HISTORY, ReplayHistory
 from core.audio.decoding import decode
 from core.units import Arrays, Samples
 from core.verification.engine import Engine
@@ -52,7 +52,7 @@ class StoredParts:
 @dataclass
 class _Entry:
     voiceprint: Voiceprint
-    heard: Heard = NOTHING_HEARD
+    heard: ReplayHistory = EMPTY_HISTORY
 
 
 class VoiceprintCache:
@@ -72,7 +72,7 @@ class VoiceprintCache:
         voiceprint.prepare()  # after a change of models, this decodes the takes once for all parts
         return voiceprint
 
-    def heard(self, engine: Engine, enrolment: Enrolment, last_serial: int) -> Heard:
+    def heard(self, engine: Engine, enrolment: Enrolment, last_serial: int) -> ReplayHistory:
         """The speaker's fingerprints, at least up to `last_serial`. Only new ones are fetched."""
         entry = self._entry(engine, enrolment)
         heard = entry.heard
@@ -83,7 +83,7 @@ class VoiceprintCache:
                 )
         return heard
 
-    def remember(self, engine: Engine, enrolment: Enrolment, heard: Heard) -> None:
+    def remember(self, engine: Engine, enrolment: Enrolment, heard: ReplayHistory) -> None:
         self._entry(engine, enrolment).heard = heard
 
     def _entry(self, engine: Engine, enrolment: Enrolment) -> _Entry:
@@ -94,7 +94,7 @@ class VoiceprintCache:
 
     def uncached(self, engine: Engine, enrolment: Enrolment) -> Voiceprint:
         store = StoredParts(self._database, self._cipher, enrolment, engine.default_part_keys)
-        return engine.voiceprint(lambda: list(map(engine.listen, self.takes(enrolment))), store)
+        return engine.voiceprint(lambda: list(map(engine.analyse, self.takes(enrolment))), store)
 
     def takes(self, enrolment: Enrolment) -> list[Samples]:
         with self._database.read() as connection:

@@ -1,6 +1,6 @@
 """The question and the answer of every listing."""
 
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -15,6 +15,6 @@ class PageQuery(BaseModel):
     cursor: str | None = Field(default=None, description="`next_cursor` of the page before.")
 
 
-class Page(BaseModel, Generic[Item]):
+class Page[Item](BaseModel):
     items: list[Item]
     next_cursor: str | None = Field(description="Null on the last page.")

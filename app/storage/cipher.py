@@ -38,10 +38,10 @@ class Key:
         view = memoryview(sealed)
         return self._aead.decrypt(view[:NONCE_BYTES], view[NONCE_BYTES:], identity)
 
-    def wrap(self, other: "Key") -> bytes:
+    def wrap(self, other: Key) -> bytes:
         return self.encrypt(other.secret.encode(), b"key")
 
-    def unwrap(self, wrapped: bytes) -> "Key":
+    def unwrap(self, wrapped: bytes) -> Key:
         return Key(self.decrypt(wrapped, b"key").decode())
 
     def seal(self, table: Table, row: Mapping[Any, Any], data: bytes) -> dict[str, Any]:

@@ -30,7 +30,7 @@ class Database:
         self._engine = _sqlite_engine(parsed) if self.is_sqlite else _postgresql_engine(parsed)
 
     @classmethod
-    def in_file(cls, file: Path) -> "Database":
+    def in_file(cls, file: Path) -> Database:
         return cls(URL.create("sqlite", database=str(file)))
 
     @contextmanager

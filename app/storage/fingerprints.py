@@ -27,7 +27,7 @@ _FORGET = delete(fingerprints).where(
 
 
 @dataclass(frozen=True)
-class Heard:
+class ReplayHistory:
     """A speaker's fingerprints, up to a serial number."""
 
     last_serial: int = 0
@@ -39,12 +39,12 @@ class Heard:
         return [*self.enrolled, *(fingerprint for _, fingerprint in self.accepted)]
 
 
-NOTHING_HEARD = Heard()
+EMPTY_HISTORY = ReplayHistory()
 
 
 def catch_up(
-    connection: Connection, cipher: Cipher, speaker_id: str, heard: Heard, last_serial: int
-) -> Heard:
+    connection: Connection, cipher: Cipher, speaker_id: str, heard: ReplayHistory, last_serial: int
+) -> ReplayHistory:
     enrolled, accepted = list(heard.enrolled), list(heard.accepted)
     newer = connection.execute(_AFTER, {"speaker_id": speaker_id, "after": heard.last_serial})
     for row in newer.mappings().all():
@@ -53,7 +53,7 @@ def catch_up(
             enrolled.append(cipher.open(fingerprints, row))
         else:
             accepted.append((row["serial"], cipher.open(fingerprints, row)))
-    return Heard(last_serial, tuple(enrolled), tuple(accepted[-ACCEPTED_KEPT:]))
+    return ReplayHistory(last_serial, tuple(enrolled), tuple(accepted[-ACCEPTED_KEPT:]))
 
 
 def add_enrolled(
@@ -69,8 +69,8 @@ def add_enrolled(
 
 
 def add_accepted(
-    connection: Connection, cipher: Cipher, speaker_id: str, heard: Heard, new: bytes
-) -> Heard:
+    connection: Connection, cipher: Cipher, speaker_id: str, heard: ReplayHistory, new: bytes
+) -> ReplayHistory:
     """`heard` must be up to date."""
     serial = heard.last_serial + 1
     row = {"speaker_id": speaker_id, "serial": serial, "enrolled": False}
@@ -78,4 +78,4 @@ def add_accepted(
     kept = (*heard.accepted, (serial, new))[-ACCEPTED_KEPT:]
     if len(heard.accepted) == ACCEPTED_KEPT:
         connection.execute(_FORGET, {"speaker_id": speaker_id, "before": kept[0][0]})
-    return Heard(serial, heard.enrolled, kept)
+    return ReplayHistory(serial, heard.enrolled, kept)

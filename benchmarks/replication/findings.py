@@ -48,7 +48,7 @@ def thomsen(measured: Measured, signals: Signals) -> list[Finding]:
     ]
     in_noise = {e: fmean(measured.mean_eer(e, s) for s in published.SNRS[:-1]) for e in ENHANCERS}
     by_noise = {n: fmean(measured.gain("nnsc_basic", n, snr) for snr in LOW_SNRS) for n in NOISES}
-    likeness, distortion = signals.likeness(), signals.distortion
+    similarity, distortion = signals.similarity(), signals.distortion
     return [
         Finding(
             "Every enhancer helps at 0 to 10 dB",
@@ -91,8 +91,8 @@ def thomsen(measured: Measured, signals: Signals) -> list[Finding]:
         ),
         Finding(
             "The babble and canteen dictionaries are the most like the speakers'",
-            set(sorted(likeness, key=likeness.__getitem__)[-2:]) == SPEECH_LIKE,
-            f"Cosine of the mean atoms: {_named(likeness, '.2f')}",
+            set(sorted(similarity, key=similarity.__getitem__)[-2:]) == SPEECH_LIKE,
+            f"Cosine of the mean atoms: {_named(similarity, '.2f')}",
         ),
         Finding(
             "NNSC gains least in those two noises",

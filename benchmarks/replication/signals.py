@@ -31,7 +31,7 @@ class Signals:
     distortion: dict[Enhancer, Decibels]
     feature_snrs: dict[str, list[Decibels]]
 
-    def likeness(self) -> dict[str, float]:
+    def similarity(self) -> dict[str, float]:
         speech = unit_length(self.speech_atom)
         return {name: float(unit_length(atom) @ speech) for name, atom in self.noise_atoms.items()}
 
@@ -48,7 +48,7 @@ def analyse(engine: Engine, corpus: Corpus) -> Signals:
         and probe not in enrolment.takes
     ]
     pairs = [pairs[index] for index in rng.permutation(len(pairs))[:SAMPLE_SIZE]]
-    clean = [engine.listen(probe.load()).samples for probe, _ in pairs]
+    clean = [engine.analyse(probe.load()).samples for probe, _ in pairs]
     voiceprints = [_voiceprint(engine, enrolment) for _, enrolment in pairs]
     in_fan = [
         _spectrograms(engine, speech, add_noise(speech, corpus.noises["fan"], 0, rng), voiceprint)
@@ -68,7 +68,7 @@ def analyse(engine: Engine, corpus: Corpus) -> Signals:
 
 
 def _voiceprint(engine: Engine, enrolment: Enrolment) -> Voiceprint:
-    return engine.voiceprint(lambda: [engine.listen(take.load()) for take in enrolment.takes])
+    return engine.voiceprint(lambda: [engine.analyse(take.load()) for take in enrolment.takes])
 
 
 def _mean_atom(dictionary: Array) -> Array:
@@ -79,7 +79,7 @@ def _spectrograms(
     engine: Engine, clean: Samples, noisy: Samples, voiceprint: Voiceprint
 ) -> dict[str, Spectrogram]:
     """Each at the level where it best matches the clean speech."""
-    probe = engine.listen(noisy)
+    probe = engine.analyse(noisy)
     versions = {"clean": clean}
     for enhancer in published.COLUMNS:
         enhanced = engine.enhance(probe, voiceprint, Method(enhancer, "ivector", "fan"))

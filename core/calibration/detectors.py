@@ -71,7 +71,7 @@ class Fusion(_Data):
         return _dot(self.offset, terms) + sum(weighted)
 
 
-class Tail(_Data):
+class ThresholdModel(_Data):
     """Where the highest wrong scores lie: at centre + spread·margin, for each rate."""
 
     centre: list[float]
@@ -96,7 +96,7 @@ class Tail(_Data):
 
 class Detector(_Data):
     fusion: Fusion | None  # None for a scorer whose own score is used
-    tail: Tail
+    tail: ThresholdModel
 
     def judge(self, evidence: Evidence, scorer: str, rate: float) -> tuple[float, float]:
         """The score, and the threshold that holds wrong accepts to `rate`."""

@@ -11,7 +11,7 @@ from core.calibration.detectors import (
     Detector,
     Evidence,
     Fusion,
-    Tail,
+    ThresholdModel,
     circumstance_terms,
 )
 from core.units import Array
@@ -37,7 +37,7 @@ class Sample:
     columns: Mapping[str, Array]
 
     @classmethod
-    def of(cls, trials: Sequence[tuple[bool, str, str, Evidence]]) -> "Sample":
+    def of(cls, trials: Sequence[tuple[bool, str, str, Evidence]]) -> Sample:
         right, speaker, claimed, evidence = zip(*trials, strict=True)
         return cls(
             np.array(right),
@@ -90,7 +90,7 @@ def _pinball(excess: Array, quantile: float) -> tuple[Array, Array]:
     return losses, special.expit(-excess / 0.02) - quantile
 
 
-def _fit_tail(sample: Sample, scores: Array, prior: Tail | None) -> Tail:
+def _fit_tail(sample: Sample, scores: Array, prior: ThresholdModel | None) -> ThresholdModel:
     """Two quantile regressions line up the wrong scores of all circumstances, to share one tail."""
     wrong = ~sample.right
     terms, unit = sample.terms[wrong], scores[wrong].std()
@@ -115,7 +115,7 @@ def _fit_tail(sample: Sample, scores: Array, prior: Tail | None) -> Tail:
     margins = supported_margins(
         excess / np.exp(spread_terms @ log_spread), sample.speaker[wrong], sample.claimed[wrong]
     )
-    return Tail(
+    return ThresholdModel(
         centre=(centre * unit).tolist(),
         log_spread=(log_spread + log_unit).tolist(),
         rates=list(margins),

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
-from core.features.cepstra import Speech
+from core.features.cepstra import PowerSpectra
 from core.features.recording import Recording
 from core.units import Array, Mask
 
@@ -18,4 +17,4 @@ class Dictionaries:
 
 
 # The mask picks the frames that the caller wants back.
-Enhance: TypeAlias = Callable[[Recording, Mask, Dictionaries], Speech]
+type Enhance = Callable[[Recording, Mask, Dictionaries], PowerSpectra]

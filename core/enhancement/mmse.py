@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from core.enhancement import Dictionaries
-from core.features.cepstra import Speech
+from core.features.cepstra import PowerSpectra
 from core.features.recording import Recording
 from core.numerics.spectra import FRAME_RATE, WINDOW, istft, power_of, stft
 from core.units import TINY, Array, Mask, Spectrogram, power_ratio
@@ -81,8 +81,10 @@ def gains(power: Spectrogram, noise: Array) -> Array:
     return np.asarray(np.sqrt(clean / power))
 
 
-def enhance(recording: Recording, frames: Mask, _: Dictionaries) -> Speech:
+def enhance(recording: Recording, frames: Mask, _: Dictionaries) -> PowerSpectra:
     spectra = stft(recording.samples, _ROOT_WINDOW)
     noise = recording.noise * float(WINDOW.sum() / (WINDOW @ WINDOW))
     spectra *= gains(power_of(spectra) + TINY, noise)
-    return Speech(power_of(stft(istft(spectra, len(recording.samples), _ROOT_WINDOW))[frames]))
+    return PowerSpectra(
+        power_of(stft(istft(spectra, len(recording.samples), _ROOT_WINDOW))[frames])
+    )

@@ -9,7 +9,7 @@ import numpy as np
 
 from core.enhancement import Dictionaries
 from core.enhancement.nnsc_basic import SPEECH_SPARSITY, separated, speech_gain
-from core.features.cepstra import Speech
+from core.features.cepstra import PowerSpectra
 from core.features.recording import Recording
 from core.numerics.spectra import FREQUENCIES
 from core.units import Mask, Spectrogram
@@ -30,9 +30,9 @@ def with_neighbours(spectra: Spectrogram) -> Spectrogram:
     return summed
 
 
-def enhance(recording: Recording, frames: Mask, dictionaries: Dictionaries) -> Speech:
+def enhance(recording: Recording, frames: Mask, dictionaries: Dictionaries) -> PowerSpectra:
     magnitudes = np.sqrt(recording.power[frames])
     parts = separated(
         magnitudes, dictionaries.speech(), dictionaries.noise(), sparsity_in(recording)
     )
-    return Speech(np.square(magnitudes * speech_gain(*map(with_neighbours, parts))))
+    return PowerSpectra(np.square(magnitudes * speech_gain(*map(with_neighbours, parts))))

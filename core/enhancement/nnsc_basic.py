@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from core.enhancement import Dictionaries
-from core.features.cepstra import Speech
+from core.features.cepstra import PowerSpectra
 from core.features.recording import Recording
 from core.numerics.sparse_coding import activations, learn_dictionary
 from core.units import TINY, Array, Mask, Spectrogram
@@ -34,9 +34,9 @@ def speech_gain(speech: Spectrogram, noise: Spectrogram) -> Spectrogram:
     return gain
 
 
-def enhance(recording: Recording, frames: Mask, dictionaries: Dictionaries) -> Speech:
+def enhance(recording: Recording, frames: Mask, dictionaries: Dictionaries) -> PowerSpectra:
     magnitudes = np.sqrt(recording.power[frames])
     speech, noise = separated(
         magnitudes, dictionaries.speech(), dictionaries.noise(), SPEECH_SPARSITY
     )
-    return Speech(np.square(magnitudes * speech_gain(speech, noise)))
+    return PowerSpectra(np.square(magnitudes * speech_gain(speech, noise)))

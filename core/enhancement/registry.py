@@ -10,14 +10,14 @@ from core.enhancement import (
     subtraction,
     wiener,
 )
-from core.features.cepstra import Speech
+from core.features.cepstra import PowerSpectra
 from core.features.recording import Recording
 from core.units import Mask
 from core.verification.methods import Enhancer
 
 
-def _unchanged(recording: Recording, frames: Mask, _: Dictionaries) -> Speech:
-    return Speech(recording.power[frames])
+def _unchanged(recording: Recording, frames: Mask, _: Dictionaries) -> PowerSpectra:
+    return PowerSpectra(recording.power[frames])
 
 
 ENHANCE: dict[Enhancer, Enhance] = {

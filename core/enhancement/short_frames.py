@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from core.features.cepstra import Speech
+from core.features.cepstra import PowerSpectra
 from core.features.recording import Recording
 from core.numerics.spectra import FREQUENCIES, WINDOW, istft, power_of, stft
 from core.units import TINY, Array, Mask, Spectrogram
@@ -17,7 +17,7 @@ def filtered(
     frames: Mask,
     window: Array,
     gains: Callable[[Spectrogram, Array], Array],
-) -> Speech:
+) -> PowerSpectra:
     """Applies `gains(power, first noise estimate)` and keeps the noisy phase.
 
     The first estimate comes from the pauses, not as published from the opening 100 ms, which may
@@ -28,4 +28,4 @@ def filtered(
     noise = np.interp(own_frequencies, FREQUENCIES, recording.noise).astype(np.float32)
     noise *= (window @ window) / (WINDOW @ WINDOW)
     spectra *= gains(power_of(spectra) + TINY, noise)
-    return Speech(power_of(stft(istft(spectra, len(recording.samples), window))[frames]))
+    return PowerSpectra(power_of(stft(istft(spectra, len(recording.samples), window))[frames]))

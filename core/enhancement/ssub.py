@@ -6,7 +6,7 @@ import numpy as np
 
 from core.enhancement import Dictionaries
 from core.enhancement.short_frames import LENGTH, filtered
-from core.features.cepstra import Speech
+from core.features.cepstra import PowerSpectra
 from core.features.recording import Recording
 from core.numerics.spectra import hann
 from core.units import Array, Decibels, Mask, Spectrogram
@@ -32,5 +32,5 @@ def gains(power: Spectrogram, noise: Array) -> Array:
     return gain
 
 
-def enhance(recording: Recording, frames: Mask, _: Dictionaries) -> Speech:
+def enhance(recording: Recording, frames: Mask, _: Dictionaries) -> PowerSpectra:
     return filtered(recording, frames, _WINDOW, gains)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from core.enhancement import Dictionaries
-from core.features.cepstra import Speech
+from core.features.cepstra import PowerSpectra
 from core.features.recording import Recording
 from core.numerics.spectra import mel_filters
 from core.units import TINY, Array, Mask, Spectrogram
@@ -17,17 +17,17 @@ def subtracted(power: Array, noise: Array, excess: float) -> Array:
     return remainder
 
 
-def soft(recording: Recording, frames: Mask, _: Dictionaries) -> Speech:
+def soft(recording: Recording, frames: Mask, _: Dictionaries) -> PowerSpectra:
     """Subtracts from each |DFT|² bin (eq. 12)."""
-    return Speech(subtracted(recording.power[frames], recording.noise, SOFT_EXCESS))
+    return PowerSpectra(subtracted(recording.power[frames], recording.noise, SOFT_EXCESS))
 
 
-def hard(recording: Recording, frames: Mask, _: Dictionaries) -> Speech:
+def hard(recording: Recording, frames: Mask, _: Dictionaries) -> PowerSpectra:
     """Subtracts from the energies of whichever filter bank a scorer brings (eq. 13)."""
     return _BandSubtracted(recording.power[frames], recording.noise)
 
 
-class _BandSubtracted(Speech):
+class _BandSubtracted(PowerSpectra):
     def __init__(self, power: Spectrogram, noise: Array) -> None:
         super().__init__(power)
         self._noise = noise

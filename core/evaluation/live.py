@@ -10,9 +10,9 @@ from core.evaluation.metrics import error_rates
 from core.evaluation.reports.report import Figure, Interval
 from core.units import Array, Mask
 
-LEAST_OF_EACH = 10
-LEAST_SPEAKERS = 10  # to resample; with fewer, the attempts themselves are resampled
-MOST_BLOCKS = 200  # more speakers than this are resampled in blocks, which is as valid and quicker
+MIN_OF_EACH = 10
+MIN_SPEAKERS = 10  # to resample; with fewer, the attempts themselves are resampled
+MAX_BLOCKS = 200  # more speakers than this are resampled in blocks, which is as valid and quicker
 
 
 class Figures(BaseModel):
@@ -40,14 +40,14 @@ class Labelled:
         speakers, claimed = np.unique(self.claimed[among], return_inverse=True)
         counts = int(genuine.sum()), int((~genuine).sum())
         eer = interval = reason = None
-        if min(counts) < LEAST_OF_EACH:
+        if min(counts) < MIN_OF_EACH:
             reason = (
                 f"Too few labelled attempts: {counts[0]} genuine and {counts[1]} impostor, where "
-                f"an EER needs {LEAST_OF_EACH} of each. Label more, or widen the filter."
+                f"an EER needs {MIN_OF_EACH} of each. Label more, or widen the filter."
             )
         else:
-            units = claimed if len(speakers) >= LEAST_SPEAKERS else np.arange(len(scores))
-            resampling = error_rates.SpeakerResampling(units % MOST_BLOCKS, units % MOST_BLOCKS)
+            units = claimed if len(speakers) >= MIN_SPEAKERS else np.arange(len(scores))
+            resampling = error_rates.SpeakerResampling(units % MAX_BLOCKS, units % MAX_BLOCKS)
             eer = error_rates.equal_error_rate(scores[genuine], scores[~genuine])
             interval = resampling.eer_interval(scores, genuine, ~genuine)
         return Figures(

@@ -99,7 +99,7 @@ class Plan(BaseModel):
         return _distinct(conditions)
 
 
-def _distinct(items: Iterable[Item]) -> list[Item]:
+def _distinct[Item](items: Iterable[Item]) -> list[Item]:
     return list(dict.fromkeys(items))
 
 

@@ -10,7 +10,6 @@ from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from multiprocessing.sharedctypes import Synchronized
 from multiprocessing.synchronize import Event
-from typing import TypeAlias
 
 from threadpoolctl import threadpool_limits
 
@@ -19,7 +18,7 @@ from core.evaluation.reports.report import Result
 from core.evaluation.trials import Condition, Evaluator
 from core.verification.methods import Method
 
-OpenEvaluator: TypeAlias = Callable[[], AbstractContextManager[Evaluator]]
+type OpenEvaluator = Callable[[], AbstractContextManager[Evaluator]]
 POLL_SECONDS = 0.2
 
 
@@ -90,13 +89,13 @@ class _Child:
     """The state of one process of the pool, which keeps its voiceprints from task to task."""
 
     open_evaluator: OpenEvaluator
-    scored: "Synchronized[int]"
+    scored: Synchronized[int]
     stop: Event
     evaluator: Evaluator | None = None
     resources = ExitStack()
 
     @classmethod
-    def start(cls, open_evaluator: OpenEvaluator, scored: "Synchronized[int]", stop: Event) -> None:
+    def start(cls, open_evaluator: OpenEvaluator, scored: Synchronized[int], stop: Event) -> None:
         end_with_parent()
         cls.open_evaluator, cls.scored, cls.stop = open_evaluator, scored, stop
 

@@ -62,7 +62,7 @@ class Evaluator:
         results: dict[Method, list[tuple[float, float, float]]] = {method: [] for method in methods}
         for take in self._probes:
             for meeting in self.protocol.meetings(take, condition):
-                probe = self._engine.listen(meeting.samples)
+                probe = self._engine.analyse(meeting.samples)
                 for kind, enrolment in meeting.claims:
                     if enrolment not in voiceprints:
                         voiceprints[enrolment] = self._enrol(enrolment, condition)

@@ -14,7 +14,7 @@ ENERGY_VAD_RANGE: Decibels = 30.0
 _FLOOR = 1e-7  # of the recording's loud level
 
 
-class Speech(Memo):
+class PowerSpectra(Memo):
     """Power spectra, enhanced or not. Scorers read them only through `energies`."""
 
     def __init__(self, power: Spectrogram) -> None:
@@ -31,8 +31,8 @@ class Speech(Memo):
         return self._power
 
 
-def unenhanced(recording: Recording) -> Speech:
-    return recording.once(unenhanced, lambda: Speech(recording.power[recording.scored]))
+def unenhanced(recording: Recording) -> PowerSpectra:
+    return recording.once(unenhanced, lambda: PowerSpectra(recording.power[recording.scored]))
 
 
 @cache
@@ -56,7 +56,7 @@ class FrontEnd:
     cepstra: int | None  # the first is the log-energy; None keeps the log filter energies
     derivatives: int
 
-    def __call__(self, speech: Speech) -> Array:
+    def __call__(self, speech: PowerSpectra) -> Array:
         """The frames that pass an energy VAD, less their mean, which holds the microphone."""
         energies = speech.energies(mel_filters(self.bands, 60.0, self.top)) + _FLOOR
         total = energies.sum(axis=1)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from core.features.network_input import BAND_CENTRES, CONTEXT_FRAMES, network_filters, network_input
-from core.features.speech_detection import Hearing, detect
+from core.features.speech_detection import SpeechActivity, detect
 from core.numerics.acoustics import TELEPHONE_BAND, equalise, telephone_gains
 from core.numerics.inference import Network
 from core.numerics.spectra import (
@@ -25,7 +25,7 @@ from core.units import TINY, Array, Decibels, Mask, Samples, Seconds, Spectrogra
 Value = TypeVar("Value")
 
 CLEAN: Decibels = 22.0  # the clarity of a quiet room
-_FEWEST_NOISE_FRAMES = 6
+_MIN_NOISE_FRAMES = 6
 _KNOCK_FRAMES, _KNOCK_RATIO = 16, 3.0  # briefer than a syllable, and louder than speech gets
 _NARROWBAND_DROP: Decibels = -45.0
 _TELEPHONE_GAINS = telephone_gains(FREQUENCIES)
@@ -53,7 +53,7 @@ class Quality:
     speech_seconds: Seconds
     snr_db: Decibels  # speech power over noise power, as if the pauses were a third of the whole
     narrowband: bool
-    clarity_db: Decibels  # the SNR averaged over mel bands, which rumble below speech leaves alone
+    mel_snr_db: Decibels  # the SNR averaged over mel bands, which rumble below speech leaves alone
     decay_db: Decibels  # how far the sharpest endings fall in 48 ms, which a room's echoes slow
 
 
@@ -63,7 +63,7 @@ class Recording(Memo):
     The sparsity weights of the dictionaries only mean something at that level.
     """
 
-    def __init__(self, samples: Samples, hear: Callable[["Recording"], Hearing]) -> None:
+    def __init__(self, samples: Samples, hear: Callable[[Recording], SpeechActivity]) -> None:
         super().__init__()
         self._hear = hear
         self.spectra = stft(samples)  # complex, and not scaled
@@ -73,19 +73,19 @@ class Recording(Memo):
         self.power: Spectrogram = power / level
 
     @classmethod
-    def heard_by(cls, listener: Network, samples: Samples) -> "Recording":
-        def hear(recording: Recording) -> Hearing:
+    def heard_by(cls, listener: Network, samples: Samples) -> Recording:
+        def hear(recording: Recording) -> SpeechActivity:
             return detect(listener(network_input(recording.mel))[0], recording.mel)
 
         return cls(_tidied(samples), hear)
 
-    def degraded(self, samples: Samples) -> "Recording":
+    def degraded(self, samples: Samples) -> Recording:
         """A copy with other samples of the same length, whose speech is known to be in place."""
         hearing = self.hearing
         return Recording(samples, lambda _: hearing)
 
     @property
-    def narrowed(self) -> "Recording":
+    def narrowed(self) -> Recording:
         """As a telephone line would pass it."""
         return self.once(
             "narrowed",
@@ -97,7 +97,7 @@ class Recording(Memo):
         return self.once("mel", lambda: self.power @ network_filters())
 
     @property
-    def hearing(self) -> Hearing:
+    def hearing(self) -> SpeechActivity:
         return self.once("hearing", lambda: self._hear(self))
 
     @property
@@ -122,9 +122,9 @@ class Recording(Memo):
 
         def choose() -> Spectrogram:
             pauses = ~widen(self.speech, CONTEXT_FRAMES)
-            if np.count_nonzero(pauses) >= _FEWEST_NOISE_FRAMES:
+            if np.count_nonzero(pauses) >= _MIN_NOISE_FRAMES:
                 return self.power[pauses]
-            return self.power[np.argsort(self.power.sum(axis=1))[:_FEWEST_NOISE_FRAMES]]
+            return self.power[np.argsort(self.power.sum(axis=1))[:_MIN_NOISE_FRAMES]]
 
         return self.once("noise_frames", choose)
 
@@ -149,7 +149,7 @@ class Recording(Memo):
             speech_seconds=float(frames / FRAME_RATE),
             snr_db=round(float(np.clip(snr, -20, 60)), 1),
             narrowband=bool(frames and decibels(above / (within + TINY)) < _NARROWBAND_DROP),
-            clarity_db=float(clarity),
+            mel_snr_db=float(clarity),
             decay_db=self._decay(),
         )
 

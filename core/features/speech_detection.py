@@ -10,8 +10,8 @@ from core.units import Array, Decibels, Mask, decibels
 
 # Among other voices the listener doubts the nearest one too: its best log-odds fall to about -4.
 # Steady noise can score as much, but does not swell as speech does.
-_LEAST_ODDS = -4.2
-_LEAST_SWELL: Decibels = 2.0
+_MIN_ODDS = -4.2
+_MIN_SWELL: Decibels = 2.0
 _SURE = 2.5  # with best log-odds below this, loudness helps to find the nearest voice
 _ODDS_PER_DECIBEL = 0.7
 _DOUBT = 5.0  # frames within this much of the best log-odds may be speech
@@ -19,16 +19,16 @@ _REACH = 30  # frames from likely speech
 
 
 @dataclass(frozen=True)
-class Hearing:
+class SpeechActivity:
     speech: Mask  # likely speech: what is measured, and learnt from
     scored: Mask  # possible speech: in doubt, scorers lose less by a pause than by a missing word
 
 
-def detect(log_odds: Array, mel: Array) -> Hearing:
+def detect(log_odds: Array, mel: Array) -> SpeechActivity:
     best = np.sort(log_odds)[-LOUD_FRAMES:].mean()
-    if best <= 0 and (best < _LEAST_ODDS or _swell(mel) < _LEAST_SWELL):
+    if best <= 0 and (best < _MIN_ODDS or _swell(mel) < _MIN_SWELL):
         nothing = np.zeros(len(log_odds), bool)
-        return Hearing(nothing, nothing)
+        return SpeechActivity(nothing, nothing)
     if best > _SURE:
         speech = log_odds > min(0, _midway(log_odds))
     else:
@@ -36,7 +36,7 @@ def detect(log_odds: Array, mel: Array) -> Hearing:
         smoothed = np.convolve(np.pad(evidence, 4, "edge"), np.ones(9), "valid")
         speech = smoothed > _midway(smoothed)
     possible = (log_odds > min(0, best - _DOUBT)) & widen(speech, _REACH)
-    return Hearing(speech, widen(speech | possible, CONTEXT_FRAMES))
+    return SpeechActivity(speech, widen(speech | possible, CONTEXT_FRAMES))
 
 
 def _midway(evidence: Array) -> float:

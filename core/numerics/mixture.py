@@ -16,7 +16,7 @@ class Mixture:
         ).sum(axis=1)
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Mixture":
+    def from_arrays(cls, arrays: Arrays) -> Mixture:
         return cls(arrays["weights"], arrays["means"], arrays["variances"])
 
     def arrays(self) -> Arrays:

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from core.features.cepstra import Speech
+from core.features.cepstra import PowerSpectra
 from core.units import Arrays
 
 
 class BackEnd(Protocol):
-    def enrol(self, takes: Sequence[Speech]) -> Arrays: ...
+    def enrol(self, takes: Sequence[PowerSpectra]) -> Arrays: ...
 
-    def score(self, enrolled: Arrays, probe: Speech) -> float:
+    def score(self, enrolled: Arrays, probe: PowerSpectra) -> float:
         """Higher for the same speaker. Work on the probe alone is kept with `probe.once`."""
         ...

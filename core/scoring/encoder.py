@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.features.cepstra import Speech
+from core.features.cepstra import PowerSpectra
 from core.features.network_input import network_filters, network_input
 from core.numerics.inference import Network
 from core.units import Array, Arrays, unit_length
@@ -19,7 +19,7 @@ class Encoding:
     frames: Array  # (frames / 2, channels), before pooling
 
 
-def encode(network: Network, speech: Speech) -> Encoding:
+def encode(network: Network, speech: PowerSpectra) -> Encoding:
     def run() -> Encoding:
         embedding, frames = network(network_input(speech.energies(network_filters())))
         return Encoding(unit_length(embedding), frames)
@@ -33,11 +33,11 @@ class EncoderBackEnd:
     def __init__(self, network: Network, cohort: Array) -> None:
         self._network, self._cohort = network, cohort.astype(np.float32)
 
-    def enrol(self, takes: Sequence[Speech]) -> Arrays:
+    def enrol(self, takes: Sequence[PowerSpectra]) -> Arrays:
         embeddings = [encode(self._network, take).embedding for take in takes]
         return self._placed(unit_length(np.mean(embeddings, axis=0)))
 
-    def score(self, enrolled: Arrays, probe: Speech) -> float:
+    def score(self, enrolled: Arrays, probe: PowerSpectra) -> float:
         heard = probe.once(self, lambda: self._placed(encode(self._network, probe).embedding))
         cosine = enrolled["embedding"] @ heard["embedding"]
         return float(

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from core.features.cepstra import IVECTOR_FEATURES, Speech
+from core.features.cepstra import IVECTOR_FEATURES, PowerSpectra
 from core.numerics.mixture import Mixture
 from core.units import Array, Arrays, unit_length
 
 _TOLERANCE = 0.02  # of the first residual; the cosine with the exact i-vector is then above 0.999
-_MOST_STEPS = 50
+_MAX_STEPS = 50
 
 
 class Extractor:
@@ -33,7 +33,7 @@ class Extractor:
         direction = residual / diagonal
         size = residual @ direction
         enough = size * _TOLERANCE**2
-        for _ in range(_MOST_STEPS):
+        for _ in range(_MAX_STEPS):
             if size <= enough:
                 break
             image = direction + (row_counts * (self._variability @ direction)) @ self._variability
@@ -50,11 +50,11 @@ class IvectorBackEnd:
     def __init__(self, extractor: Extractor) -> None:
         self._extract = extractor
 
-    def enrol(self, takes: Sequence[Speech]) -> Arrays:
+    def enrol(self, takes: Sequence[PowerSpectra]) -> Arrays:
         return {"ivector": unit_length(np.mean([*map(self.ivector, takes)], axis=0))}
 
-    def score(self, enrolled: Arrays, probe: Speech) -> float:
+    def score(self, enrolled: Arrays, probe: PowerSpectra) -> float:
         return float(enrolled["ivector"] @ self.ivector(probe))
 
-    def ivector(self, speech: Speech) -> Array:
+    def ivector(self, speech: PowerSpectra) -> Array:
         return speech.once(self, lambda: unit_length(self._extract(IVECTOR_FEATURES(speech))))

@@ -9,7 +9,13 @@ from numpy.random import Generator
 
 from core.audio.decoding import read_folder
 from core.enhancement.noises import learn_noise_dictionary
-from core.features.cepstra import GMM_FEATURES, GMM_MEL_FEATURES, IVECTOR_FEATURES, FrontEnd, Speech
+from core.features.cepstra import (
+    GMM_FEATURES,
+    GMM_MEL_FEATURES,
+    IVECTOR_FEATURES,
+    FrontEnd,
+    PowerSpectra,
+)
 from core.features.recording import Recording
 from core.numerics.acoustics import add_noise, reverberate
 from core.numerics.inference import Network
@@ -35,10 +41,12 @@ def joined(listener: Network, utterances: Sequence[Samples]) -> Recording:
     return Recording.heard_by(listener, np.concatenate(levelled))
 
 
-def pieces(recording: Recording) -> Iterator[Speech]:
+def pieces(recording: Recording) -> Iterator[PowerSpectra]:
     spoken = recording.power[recording.scored]
     if len(spoken) >= PIECE_FRAMES // 4:
-        yield from map(Speech, np.array_split(spoken, max(1, round(len(spoken) / PIECE_FRAMES))))
+        yield from map(
+            PowerSpectra, np.array_split(spoken, max(1, round(len(spoken) / PIECE_FRAMES)))
+        )
 
 
 def train_statistical(

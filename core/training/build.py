@@ -80,7 +80,7 @@ class Builder:
 
         crops, plan = self._crops, self._plan
         torch.manual_seed(plan.seed)
-        task: trainer.Task = trainer.ListeningTask()
+        task: trainer.Task = trainer.VadTask()
         steps = plan.listener_steps
         if path.stem == "encoder":
             torch.manual_seed(plan.seed)

@@ -16,12 +16,12 @@ from core.verification.engine import shipped_calibration
 from core.verification.methods import Method
 from core.verification.pipeline import Pipeline
 from core.verification.take_checks import weakest_splits
-from core.verification.trial import LEAST_SPEECH
+from core.verification.trial import MIN_SPEECH
 
-LEAST_SPEAKERS = 10
-LEAST_GENUINE = 100
-LEAST_IMPOSTORS = 3000  # with no error among them, the 95% bound is the default rate of 0.1%
-LEAST_WRONG_PHRASES = 300
+MIN_SPEAKERS = 10
+MIN_GENUINE = 100
+MIN_IMPOSTORS = 3000  # with no error among them, the 95% bound is the default rate of 0.1%
+MIN_WRONG_PHRASES = 300
 _PLAINLY = 0.8  # standard deviations below the least alike of true enrolments
 
 
@@ -101,11 +101,11 @@ def _sample(observations: Sequence[Observation], method: Method | None) -> Sampl
 
 def _fit_phrase(own_voices: Sequence[Observation]) -> Detector:
     wrong = sum(each.kind != "target" for each in own_voices)
-    if wrong < LEAST_WRONG_PHRASES:
+    if wrong < MIN_WRONG_PHRASES:
         raise SaysoError(
             "too_little_evidence",
             f"The corpus gives {wrong} trials of the right voice with wrong words, and "
-            f"{LEAST_WRONG_PHRASES} are needed. Give speakers a second phrase.",
+            f"{MIN_WRONG_PHRASES} are needed. Give speakers a second phrase.",
         )
     return fit_detector(_sample(own_voices, None), phrase.MEASURES)
 
@@ -113,11 +113,11 @@ def _fit_phrase(own_voices: Sequence[Observation]) -> Detector:
 def _least_likenesses(pipeline: Pipeline, corpus: Corpus) -> tuple[float, float]:
     least = []
     for enrolment in corpus.enrolments:
-        takes = [pipeline.listen(take.load()) for take in enrolment.takes]
+        takes = [pipeline.analyse(take.load()) for take in enrolment.takes]
         if len(takes) > 1 and all(
-            take.narrowed.quality.speech_seconds >= LEAST_SPEECH for take in takes
+            take.narrowed.quality.speech_seconds >= MIN_SPEECH for take in takes
         ):
-            least.append([split.likeness for split in weakest_splits(pipeline.models, takes)])
+            least.append([split.similarity for split in weakest_splits(pipeline.models, takes)])
     voice, words = np.quantile(least, 0.01, axis=0) - _PLAINLY * np.std(least, axis=0)
     return float(voice), float(words)
 
@@ -137,7 +137,7 @@ def _planned_trials(corpus: Corpus) -> tuple[int, int, int]:
 
 
 def _enough(speakers: int, genuine: int, impostors: int) -> bool:
-    return speakers >= LEAST_SPEAKERS and genuine >= LEAST_GENUINE and impostors >= LEAST_IMPOSTORS
+    return speakers >= MIN_SPEAKERS and genuine >= MIN_GENUINE and impostors >= MIN_IMPOSTORS
 
 
 def _require_evidence(speakers: int, genuine: int, impostors: int, subject: str) -> None:
@@ -145,5 +145,5 @@ def _require_evidence(speakers: int, genuine: int, impostors: int, subject: str)
         raise SaysoError(
             "too_little_evidence",
             f"{subject} {genuine} genuine and {impostors} impostor trials of {speakers} speakers. "
-            f"Calibration needs {LEAST_GENUINE} and {LEAST_IMPOSTORS}, of {LEAST_SPEAKERS}.",
+            f"Calibration needs {MIN_GENUINE} and {MIN_IMPOSTORS}, of {MIN_SPEAKERS}.",
         )

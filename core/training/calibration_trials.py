@@ -69,7 +69,7 @@ def observe(
     for take in corpus.probes:
         for condition in conditions_for(take, noises):
             for meeting in protocol.meetings(take, condition):
-                probe = pipeline.listen(meeting.samples)
+                probe = pipeline.analyse(meeting.samples)
                 for kind, enrolment in meeting.claims:
                     # Another phrase's enrolment belongs to another household.
                     enrolled = Condition() if kind == "wrong_phrase" else condition

@@ -95,7 +95,7 @@ class Encoder(nn.Module):
         return self.embed(torch.cat([mean, spread], dim=1)), frames
 
 
-class Listener(nn.Module):
+class VadNet(nn.Module):
     """Log-mel sound to the log-odds of speech in each frame, and that speech without its noise.
 
     It hears half a second each way and no more, so a recording's length cannot sway it.

@@ -13,7 +13,7 @@ from torch.nn import functional
 from core.features.network_input import BANDS, CLEAN_FLOOR, INPUT_FLOOR, compress
 from core.numerics.spectra import loud_level
 from core.training.augmentation import CropSource
-from core.training.networks import EMBEDDING_SIZE, Encoder, Listener
+from core.training.networks import EMBEDDING_SIZE, Encoder, VadNet
 from core.units import Array, power_ratio
 
 CHECKPOINT_STEPS = 200
@@ -60,14 +60,14 @@ class SpeakerTask(Task):
         )
 
 
-class ListeningTask(Task):
+class VadTask(Task):
     """Finds the speech in a mixture, and estimates its clean log-mel energies."""
 
     outputs = ("speech", "clean")
 
     def __init__(self) -> None:
         super().__init__()
-        self.network = Listener()
+        self.network = VadNet()
 
     def loss(self, source: CropSource, rng: Generator, progress: float) -> Tensor:
         crops = source.with_pauses(rng, count=32, frames=160)

@@ -12,12 +12,12 @@ from core.verification.trial import Trial
 Decision = Literal["accept", "reject", "inconclusive"]
 Reason = Literal["voice_mismatch", "phrase_mismatch", "too_noisy", "too_little_speech"]
 
-LEAST_CLARITY: Decibels = -9.0
+MIN_MEL_SNR: Decibels = -9.0
 WRONG_PHRASE_RATE = 0.01
 # More speech than this could hold several people's tries, or the phrase among other words.
-MOST_SPEECH_RATIO = 1.8
+MAX_SPEECH_RATIO = 1.8
 # In noise, some of the background is taken for speech.
-MOST_SPEECH_RATIO_IN_NOISE, _NOISY = 2.5, 15.0
+MAX_SPEECH_RATIO_IN_NOISE, _NOISY = 2.5, 15.0
 _PLAUSIBLE_VOICE_RATE = 0.1
 _UNENHANCED_ENCODER = Method("none", "encoder")
 
@@ -41,11 +41,11 @@ def decide(trial: Trial, method: Method, calibration: Calibration, rate: float) 
     evidence = trial.evidence(method)
     score, threshold = detector.judge(evidence, method.scorer, rate)
     phrase_score, phrase_threshold = calibration.phrase.judge(evidence, "", WRONG_PHRASE_RATE)
-    most = MOST_SPEECH_RATIO_IN_NOISE if evidence["clarity"] < _NOISY else MOST_SPEECH_RATIO
+    most = MAX_SPEECH_RATIO_IN_NOISE if evidence["clarity"] < _NOISY else MAX_SPEECH_RATIO
     overlong = evidence["speech_seconds"] > most * evidence["enrolled_seconds"]
     decision: Decision = "reject"
     reason: Reason | None
-    if trial.quality.clarity_db < LEAST_CLARITY:
+    if trial.quality.mel_snr_db < MIN_MEL_SNR:
         decision, reason = "inconclusive", "too_noisy"
     elif overlong or not phrase_score >= phrase_threshold:
         # Other words lower every score, so a voice that is merely plausible is not what failed.

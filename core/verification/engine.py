@@ -21,7 +21,7 @@ from core.verification.voiceprint import Voiceprint
 
 __all__ = ["Engine", "Outcome", "models_id", "shipped_calibration"]
 
-LEAST_NOISE: Seconds = 3.0
+MIN_NOISE: Seconds = 3.0
 _SAME_ENCODER = 0.995  # cosine of the outputs for a fixed signal; two exports differ a little
 
 
@@ -71,12 +71,12 @@ class Engine(Pipeline):
             detector.tail.margin(self.false_accept_rate)  # refuses a rate beyond the evidence
         self.model_version = f"{self.models_id}-{short_hash(text.encode())[:6]}"
 
-    def with_calibration(self, calibration: str) -> "Engine":
+    def with_calibration(self, calibration: str) -> Engine:
         engine = copy.copy(self)
         engine._calibrate(calibration)
         return engine
 
-    def with_noises(self, noises: Mapping[str, Array]) -> "Engine":
+    def with_noises(self, noises: Mapping[str, Array]) -> Engine:
         engine = copy.copy(self)
         engine.noises = NoiseLibrary({**self.models.noises, **noises})
         return engine
@@ -100,14 +100,14 @@ class Engine(Pipeline):
             self.noises.require(method.noise)
 
     def learn_noise(self, samples: Samples) -> Array:
-        recording = self.listen(samples)
-        if (seconds := len(recording.samples) / SAMPLE_RATE) < LEAST_NOISE:
+        recording = self.analyse(samples)
+        if (seconds := len(recording.samples) / SAMPLE_RATE) < MIN_NOISE:
             raise SaysoError(
                 "too_little_noise",
-                f"The recording holds {seconds:.1f} s of sound and needs {LEAST_NOISE:g} s. "
+                f"The recording holds {seconds:.1f} s of sound and needs {MIN_NOISE:g} s. "
                 "Record the site for half a minute.",
             )
-        if recording.speech.mean() > 0.2 and recording.quality.clarity_db > 10:
+        if recording.speech.mean() > 0.2 and recording.quality.mel_snr_db > 10:
             raise SaysoError(
                 "mostly_speech",
                 "Someone speaks close to the microphone in this recording. "

@@ -112,7 +112,7 @@ def _summary(sources: Sources) -> Arrays:
     qualities = [take.quality for take in sources.takes]
     return {
         "narrowband": np.asarray(any(quality.narrowband for quality in qualities)),
-        "clarity": np.asarray(np.mean([quality.clarity_db for quality in qualities])),
+        "clarity": np.asarray(np.mean([quality.mel_snr_db for quality in qualities])),
         "decay": np.asarray(np.mean([quality.decay_db for quality in qualities])),
         "speech_seconds": np.asarray(np.mean([quality.speech_seconds for quality in qualities])),
     }

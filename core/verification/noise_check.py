@@ -34,7 +34,7 @@ class NoiseCheck:
         self._engine = engine
         self._takes = {
             voice: [
-                engine.listen(read_audio(EXAMPLES / f"{voice}-{n + 1}.wav")) for n in range(TAKES)
+                engine.analyse(read_audio(EXAMPLES / f"{voice}-{n + 1}.wav")) for n in range(TAKES)
             ]
             for voice in VOICES
         }

@@ -41,7 +41,7 @@ class Pipeline:
     def noise_names(self) -> tuple[str, ...]:
         return tuple(self.noises.dictionaries)
 
-    def listen(self, samples: Samples) -> Recording:
+    def analyse(self, samples: Samples) -> Recording:
         return Recording.heard_by(self.models.listener, samples)
 
     def voiceprint(

@@ -52,10 +52,10 @@ def fingerprint(recording: Recording) -> bytes:
 
 def is_replay(recording: Recording, known: Sequence[bytes]) -> bool:
     """Whether the recording holds any of the takes that gave the `known` fingerprints."""
-    return likeness(recording, known) >= THRESHOLD
+    return similarity(recording, known) >= THRESHOLD
 
 
-def likeness(recording: Recording, known: Sequence[bytes]) -> float:
+def similarity(recording: Recording, known: Sequence[bytes]) -> float:
     """To the nearest known take: 1 for a copy, about 0.15 for a new take of the same words."""
     peaks = np.frombuffer(b"".join(known), _PEAK).reshape(-1, PEAKS)
     if not len(peaks):

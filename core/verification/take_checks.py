@@ -15,9 +15,9 @@ from core.units import Array, Decibels, Seconds
 from core.verification.model_set import ModelSet
 from core.verification.replay import fingerprint, is_replay
 
-LEAST_SPEECH: Seconds = 0.6
-LEAST_CLARITY: Decibels = 8.0
-MOST_CLIPPED = 0.05  # of the spoken samples; clipping makes all voices alike
+MIN_SPEECH: Seconds = 0.6
+MIN_MEL_SNR: Decibels = 8.0
+MAX_CLIPPED = 0.05  # of the spoken samples; clipping makes all voices alike
 # About as the passphrase detector weighs them. The last takes out what the voice alone explains.
 _WORD_WEIGHTS = {"alignment": 1.0, "alignment_worst": 0.5, "alignment_frames": -0.75}
 
@@ -26,7 +26,7 @@ _WORD_WEIGHTS = {"alignment": 1.0, "alignment_worst": 0.5, "alignment_frames": -
 class Split:
     """The two groups of takes that are least alike."""
 
-    likeness: float  # the mean over all pairs with a take from each
+    similarity: float  # the mean over all pairs with a take from each
     odd_take: int  # one of the smaller group
 
 
@@ -42,11 +42,11 @@ def weakest_splits(models: ModelSet, takes: Sequence[Recording]) -> tuple[Split,
     return _weakest_split(embeddings @ embeddings.T), _weakest_split((words + words.T) / 2)
 
 
-def _weakest_split(likeness: Array) -> Split:
-    count = len(likeness)
+def _weakest_split(similarity: Array) -> Split:
+    count = len(similarity)
     sizes = range(1, count // 2 + 1)
     groups = [group for size in sizes for group in combinations(range(count), size)]
-    across = [np.delete(likeness[list(group)], group, axis=1).mean() for group in groups]
+    across = [np.delete(similarity[list(group)], group, axis=1).mean() for group in groups]
     return Split(float(min(across)), groups[int(np.argmin(across))][-1])
 
 
@@ -64,13 +64,13 @@ def check_takes(
                 "Say the passphrase anew for each take.",
             )
     voices, phrases = weakest_splits(models, takes)
-    if voices.likeness < calibration.same_voice:
+    if voices.similarity < calibration.same_voice:
         raise SaysoError(
             "different_speakers",
             f"{names[voices.odd_take]} sounds like another person than the other "
             "takes. Record them all with one speaker.",
         )
-    if phrases.likeness < calibration.same_phrase:
+    if phrases.similarity < calibration.same_phrase:
         raise SaysoError(
             "different_phrases",
             f"{names[phrases.odd_take]} has other words than the other takes. "
@@ -81,20 +81,20 @@ def check_takes(
 def _check_quality(take: Recording, name: str) -> None:
     quality = take.quality
     heard = take.narrowed.quality  # any voiceprint may meet a telephone
-    if (seconds := min(quality.speech_seconds, heard.speech_seconds)) < LEAST_SPEECH:
+    if (seconds := min(quality.speech_seconds, heard.speech_seconds)) < MIN_SPEECH:
         raise SaysoError(
             "too_little_speech",
-            f"{name} holds {seconds:.1f} s of speech and needs {LEAST_SPEECH} s. "
+            f"{name} holds {seconds:.1f} s of speech and needs {MIN_SPEECH} s. "
             "Check the microphone, and use a passphrase of three words or more.",
         )
-    if quality.clarity_db < LEAST_CLARITY:
+    if quality.mel_snr_db < MIN_MEL_SNR:
         raise SaysoError(
             "too_noisy",
             f"{name} is too noisy to enrol (SNR {quality.snr_db:.0f} dB). "
             "Record it somewhere quieter, or closer to the microphone.",
         )
     spoken = np.abs(take.spoken)
-    if np.mean(spoken > 0.95 * spoken.max()) > MOST_CLIPPED:
+    if np.mean(spoken > 0.95 * spoken.max()) > MAX_CLIPPED:
         raise SaysoError(
             "clipped_audio",
             f"{name} is badly distorted by clipping. Lower the microphone's gain, or move back.",

@@ -7,7 +7,7 @@ import numpy as np
 from core.enhancement import Dictionaries
 from core.enhancement.noises import NoiseLibrary
 from core.enhancement.registry import ENHANCE, SPEAKER_DEPENDENT
-from core.features.cepstra import Speech, unenhanced
+from core.features.cepstra import PowerSpectra, unenhanced
 from core.features.recording import CLEAN, Memo, Recording
 from core.numerics.spectra import istft, stft
 from core.scoring.pretrained import PretrainedEncoder
@@ -16,7 +16,7 @@ from core.verification.methods import Method
 from core.verification.model_set import ModelSet
 from core.verification.voiceprint import Voiceprint
 
-LEAST_SPEECH: Seconds = 0.4
+MIN_SPEECH: Seconds = 0.4
 
 
 class Trial(Memo):
@@ -41,11 +41,11 @@ class Trial(Memo):
     @property
     def has_speech(self) -> bool:
         """Decided before enhancing: the claimed dictionary pulls any sound towards its speaker."""
-        return min(self.quality.speech_seconds, self._probe.quality.speech_seconds) >= LEAST_SPEECH
+        return min(self.quality.speech_seconds, self._probe.quality.speech_seconds) >= MIN_SPEECH
 
     def circumstances(self) -> dict[str, float]:
         return {
-            "clarity": self.quality.clarity_db,
+            "clarity": self.quality.mel_snr_db,
             "speech_seconds": self.quality.speech_seconds,
             "enrolled_clarity": float(self._summary["clarity"]),
             "enrolled_seconds": float(self._summary["speech_seconds"]),
@@ -87,14 +87,14 @@ class Trial(Memo):
         return istft(stft(probe.samples) * gains, len(probe.samples))
 
     def _score(self, method: Method) -> float:
-        if method.enhancer == "nnsc" and self.quality.clarity_db >= CLEAN:
+        if method.enhancer == "nnsc" and self.quality.mel_snr_db >= CLEAN:
             method = Method("none", method.scorer)  # there is nothing to remove, only to distort
         matched = (method.enhancer, method.scorer) == ("nnsc", "ivector")
         enrolled = self._part("ivector.nnsc" if matched else method.scorer)
         back_end = self._models.back_ends[method.scorer]
         return self.once(method, lambda: back_end.score(enrolled, self._enhanced(method)))
 
-    def _enhanced(self, method: Method) -> Speech:
+    def _enhanced(self, method: Method) -> PowerSpectra:
         if method.enhancer == "none":
             return unenhanced(self._probe)
         enhance = partial(self._enhance, method, self._probe.scored)
@@ -102,7 +102,7 @@ class Trial(Memo):
             return self.once((method.enhancer, method.noise), enhance)
         return self._probe.once(method.enhancer, enhance)
 
-    def _enhance(self, method: Method, frames: Mask) -> Speech:
+    def _enhance(self, method: Method, frames: Mask) -> PowerSpectra:
         dictionaries = Dictionaries(
             speech=lambda: self._part("dictionary")["atoms"],
             noise=partial(self._noises.atoms, method.noise, self._probe),

@@ -18,7 +18,7 @@ class Sources(Memo):
     """What a part may be derived from. It lasts for one round of deriving: audio is not kept."""
 
     def __init__(
-        self, voiceprint: "Voiceprint", takes: Callable[[], Sequence[Recording]], narrow: bool
+        self, voiceprint: Voiceprint, takes: Callable[[], Sequence[Recording]], narrow: bool
     ) -> None:
         super().__init__()
         self._voiceprint, self._takes, self.narrow = voiceprint, takes, narrow

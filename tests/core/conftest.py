@@ -21,7 +21,7 @@ def example():
 
 @pytest.fixture(scope="session")
 def takes(engine, example):
-    return [engine.listen(example(f"alice-{number}")) for number in (1, 2, 3)]
+    return [engine.analyse(example(f"alice-{number}")) for number in (1, 2, 3)]
 
 
 @pytest.fixture(scope="session")

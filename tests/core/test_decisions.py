@@ -16,7 +16,7 @@ METHODS = [Method(enhancer, scorer) for enhancer in ENHANCERS for scorer in SCOR
 @pytest.fixture
 def verdict(engine, alice):
     def verify(samples, voiceprint=alice):
-        outcome = engine.verify(engine.listen(samples), voiceprint, Method())
+        outcome = engine.verify(engine.analyse(samples), voiceprint, Method())
         return outcome.reason or outcome.decision
 
     return verify
@@ -42,13 +42,15 @@ def test_the_examples_get_their_verdicts(verdict, example, name, expected):
 
 
 def test_in_loud_noise_the_ratio_still_favours_only_the_owner(engine, example, alice):
-    probes = [engine.listen(example(f"{name}-white-5db")) for name in ("alice", "bob")]
+    probes = [engine.analyse(example(f"{name}-white-5db")) for name in ("alice", "bob")]
     owner, impostor = (engine.verify(probe, alice, Method()).score for probe in probes)
     assert owner > 2 > -2 > impostor
 
 
 def test_every_method_tells_the_owner_from_an_impostor(engine, example, alice):
-    owner, impostor = (engine.trial(engine.listen(example(n)), alice) for n in ("alice-4", "bob-4"))
+    owner, impostor = (
+        engine.trial(engine.analyse(example(n)), alice) for n in ("alice-4", "bob-4")
+    )
     for method in METHODS:
         assert engine.decide(owner, method).score > engine.decide(impostor, method).score
         assert engine.decide(impostor, method).decision == "reject"
@@ -58,7 +60,7 @@ def test_every_method_tells_the_owner_from_an_impostor(engine, example, alice):
 def test_the_right_voice_with_the_words_rearranged_is_rejected(engine, verdict, example, part):
     samples = example("alice-4")
     first, second = np.split(
-        samples, [int(np.flatnonzero(engine.listen(samples).speech).mean()) * HOP]
+        samples, [int(np.flatnonzero(engine.analyse(samples).speech).mean()) * HOP]
     )
     pieces = {
         "swapped": [second, first],
@@ -84,7 +86,7 @@ def test_noise_alone_is_never_accepted(engine, alice, seed, kind):
         samples = synthetic_tones(rng, length)
     else:
         samples = engine.synthetic_noise(kind, length, rng)
-    trial = engine.trial(engine.listen(samples), alice)
+    trial = engine.trial(engine.analyse(samples), alice)
     assert all(engine.decide(trial, method).decision != "accept" for method in METHODS)
 
 
@@ -97,7 +99,7 @@ def test_speech_at_0_db_among_other_voices_is_scored(engine, example, alice):
     rng = np.random.default_rng(0)
     for number in range(4, 10):
         noisy = add_noise(example(f"alice-{number}"), example("noise-babble"), 0, rng)
-        assert engine.verify(engine.listen(noisy), alice, Method()).decision != "inconclusive"
+        assert engine.verify(engine.analyse(noisy), alice, Method()).decision != "inconclusive"
 
 
 @settings(max_examples=8)
@@ -105,7 +107,7 @@ def test_speech_at_0_db_among_other_voices_is_scored(engine, example, alice):
 def test_level_offset_and_digital_silence_change_nothing(engine, example, alice, db, dc, zeros):
     samples = example("alice-4")
     changed = np.pad((samples + np.float32(dc)) * np.float32(10 ** (db / 20)), zeros)
-    plain, other = (engine.verify(engine.listen(x), alice, Method()) for x in (samples, changed))
+    plain, other = (engine.verify(engine.analyse(x), alice, Method()) for x in (samples, changed))
     assert other.score == pytest.approx(plain.score, rel=0.1)
 
 
@@ -114,14 +116,14 @@ def test_a_dropout_or_a_knock_hardly_moves_the_score(engine, example, alice, mis
     samples = example("alice-white-5db")
     knock = 30 * np.random.default_rng(0).standard_normal(800, np.float32)
     spoilt = np.insert(samples, 2048, knock if mishap == "knock" else np.zeros(3 * SAMPLE_RATE))
-    plain, other = (engine.verify(engine.listen(x), alice, Method()) for x in (samples, spoilt))
+    plain, other = (engine.verify(engine.analyse(x), alice, Method()) for x in (samples, spoilt))
     assert other.score > plain.score - 2
 
 
 @pytest.mark.parametrize("enrolled_by_telephone", [False, True])
 def test_telephone_audio_accepts_only_the_owner(engine, verdict, example, enrolled_by_telephone):
     line = by_telephone if enrolled_by_telephone else np.asarray
-    takes = [engine.listen(line(example(f"alice-{number}"))) for number in (1, 2, 3)]
+    takes = [engine.analyse(line(example(f"alice-{number}"))) for number in (1, 2, 3)]
     voiceprint = engine.voiceprint(lambda: takes)
     owner = [verdict(by_telephone(example(f"alice-{n}")), voiceprint) for n in range(4, 10)]
     others = [verdict(by_telephone(example(f"carol-{n}")), voiceprint) for n in range(1, 5)]
@@ -142,13 +144,13 @@ def test_telephone_audio_accepts_only_the_owner(engine, verdict, example, enroll
 )
 def test_enrolment_names_the_take_at_fault(engine, example, takes, third, code):
     with pytest.raises(SaysoError, match=r"^third") as refusal:
-        engine.check_takes([*takes[:2], engine.listen(third(example))], ["a", "b", "third"])
+        engine.check_takes([*takes[:2], engine.analyse(third(example))], ["a", "b", "third"])
     assert refusal.value.code == code
 
 
 def test_a_room_is_noticed_and_a_new_take_is_not_taken_for_one(engine, example, alice):
     def decay_lost(samples):
-        return engine.trial(engine.listen(samples), alice).circumstances()["decay_lost"]
+        return engine.trial(engine.analyse(samples), alice).circumstances()["decay_lost"]
 
     rng = np.random.default_rng(0)
     takes = [example(f"alice-{number}") for number in range(4, 10)]

@@ -73,7 +73,7 @@ def test_mmse_follows_hendriks(power):
         noise = np.maximum(0.8 * noise + 0.2 * bias * heard, lowest)
         posterior = frame / noise
         prior = np.maximum(0.98 * previous / noise + 0.02 * (posterior - 1), 1e-4)
-        gain = np.hstack([*map(mmse.magnitude_gain, prior[:, None], posterior)])
+        gain = np.hstack([*map(mmse.magnitude_gain, prior[:, None], posterior, strict=False)])
         expected.append(gain)
         previous = gain**2 * frame
     found = mmse.gains(power, np.ones(40, np.float32))
@@ -81,7 +81,7 @@ def test_mmse_follows_hendriks(power):
 
 
 def test_soft_subtracts_before_the_filters_and_hard_after(engine, example):
-    probe, filters = engine.listen(example("alice-white-5db")), mel_filters(24, 60.0, 4000.0)
+    probe, filters = engine.analyse(example("alice-white-5db")), mel_filters(24, 60.0, 4000.0)
     power, noise = probe.power[probe.scored], probe.noise
 
     def rule(heard, noise, excess):
@@ -104,7 +104,7 @@ def test_each_enhancer_removes_noise_however_the_recording_opens(
         clean = clean[np.argmax(np.abs(clean) > 0.3 * clean.max()) :]
     noisy = add_noise(clean, rng.standard_normal(len(clean)), 0, rng)
     sent = np.pad(noisy, (8000, 0)) if opening == "digital silence" else noisy
-    enhanced = engine.enhance(engine.listen(sent), alice, Method(enhancer))
+    enhanced = engine.enhance(engine.analyse(sent), alice, Method(enhancer))
 
     def snr(heard):
         share = np.corrcoef(heard, clean)[0, 1] ** 2

@@ -11,7 +11,7 @@ from benchmarks.replay import histories, listen, takes_by_phrase
 from core.audio.decoding import read_audio
 from core.numerics.acoustics import add_noise
 from core.units import SAMPLE_RATE
-from core.verification.replay import fingerprint, is_replay, likeness
+from core.verification.replay import fingerprint, is_replay, similarity
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 NOISES = {
@@ -82,7 +82,7 @@ def test_two_takes_over_the_very_same_background_do_not_match(noise, snr):
 
 def test_a_copy_has_a_likeness_of_one_and_a_small_fingerprint():
     known = fingerprint(listen(take(1)))
-    assert likeness(listen(take(1)), [known]) == pytest.approx(1, abs=0.001)
+    assert similarity(listen(take(1)), [known]) == pytest.approx(1, abs=0.001)
     assert len(known) == 640
 
 

@@ -36,7 +36,7 @@ def test_activations_without_sparsity_are_non_negative_least_squares():
 
 
 def test_activations_do_as_well_on_speech_as_500_of_the_papers_updates(engine, example, takes):
-    probe = engine.listen(example("alice-white-5db"))
+    probe = engine.analyse(example("alice-white-5db"))
     atoms = np.vstack([learn_speech_dictionary(takes), engine.noises.atoms("white", probe)])
     sparsity = np.repeat(np.float32([SPEECH_SPARSITY, 0]), 64)
     spectra = np.sqrt(probe.power[probe.scored])

@@ -44,7 +44,7 @@ def test_a_resumed_run_ends_as_an_unbroken_one(small_corpus, example, tmp_path, 
     def trained(checkpoint, cut_after=None):
         steps = iter(range(cut_after or 4))
         torch.manual_seed(0)
-        task = trainer.ListeningTask()
+        task = trainer.VadTask()
         trainer.descend(task, source, checkpoint, steps=4, seed=0, advance=lambda: next(steps))
         return torch.nn.utils.parameters_to_vector(task.parameters())
 
@@ -61,9 +61,11 @@ def test_training_builds_models_that_score_but_will_not_calibrate_on_three_voice
     with pytest.raises(SaysoError, match="Calibration needs"):
         builder.build()
     pipeline = Pipeline(tmp_path)
-    alice = pipeline.voiceprint(lambda: [pipeline.listen(example(f"alice-{n}")) for n in (1, 2, 3)])
+    alice = pipeline.voiceprint(
+        lambda: [pipeline.analyse(example(f"alice-{n}")) for n in (1, 2, 3)]
+    )
     owner, impostor = (
-        pipeline.trial(pipeline.listen(example(name)), alice).scores(Method())
+        pipeline.trial(pipeline.analyse(example(name)), alice).scores(Method())
         for name in ("alice-4", "bob-4")
     )
     assert owner["ivector"] > impostor["ivector"]

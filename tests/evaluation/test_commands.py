@@ -108,7 +108,7 @@ def test_labelled_attempts_move_the_threshold_of_a_running_service(sqlite_deploy
 def test_a_corpus_s_calibration_is_put_in_force(tmp_path, monkeypatch):
     # Three voices give far too few trials for the real minimums, or for a strict rate.
     for minimum in "SPEAKERS", "GENUINE", "IMPOSTORS", "WRONG_PHRASES":
-        monkeypatch.setattr(calibrate, f"LEAST_{minimum}", 1)
+        monkeypatch.setattr(calibrate, f"MIN_{minimum}", 1)
     takes = EXAMPLES.glob("*-[1-6].wav")
     files = {f"{path.stem[:-2]}/door/{path.name}": path.read_bytes() for path in takes}
     corpus, scored = written(files, tmp_path / "corpus"), []

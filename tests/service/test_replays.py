@@ -51,11 +51,11 @@ def test_the_last_200_accepted_recordings_are_remembered_and_all_takes(tmp_path)
         stored = partial(fingerprints.catch_up, database, context.cipher, "ann")
         speakers.lock_or_add(database, "ann")
         fingerprints.add_enrolled(database, context.cipher, "ann", 0, [b"take"])
-        heard = stored(fingerprints.NOTHING_HEARD, 0)
+        heard = stored(fingerprints.EMPTY_HISTORY, 0)
         for each in accepted:
             heard = fingerprints.add_accepted(database, context.cipher, "ann", heard, each)
         assert heard.fingerprints == [b"take", *accepted[-200:]]
-        assert stored(fingerprints.NOTHING_HEARD, 0) == heard
+        assert stored(fingerprints.EMPTY_HISTORY, 0) == heard
         assert len(database.execute(tables.fingerprints.select()).all()) == 201
 
 

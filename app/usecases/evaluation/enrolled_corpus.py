@@ -11,7 +11,7 @@ from core.evaluation.corpora.corpus import Corpus, Take
 from core.evaluation.corpora.manifest import leave_one_out, with_trials
 from core.units import Samples
 
-MOST_ENROLMENTS = 200
+MAX_ENROLMENTS = 200
 USUAL_IMPOSTORS = 20
 NAME = "The enrolled speakers"
 
@@ -19,7 +19,7 @@ NAME = "The enrolled speakers"
 def choose(context: Context, before_id: str) -> dict[Enrolment, int]:
     """The newest of those older than an evaluation, each with its number of takes."""
     with context.database.read() as connection:
-        return evaluations.enrolments_before(connection, before_id, MOST_ENROLMENTS)
+        return evaluations.enrolments_before(connection, before_id, MAX_ENROLMENTS)
 
 
 def read(context: Context, chosen: dict[Enrolment, int]) -> Corpus:
@@ -53,6 +53,6 @@ def notes(corpus: Corpus) -> list[str]:
         "Impostors are other speakers with the same phrase_id. If their words differ, they are "
         "easier to reject than someone who knows the passphrase.",
     ]
-    if len({(take.speaker, take.phrase) for take in corpus.probes}) == MOST_ENROLMENTS:
-        caveats.append(f"The newest {MOST_ENROLMENTS} enrolments were used.")
+    if len({(take.speaker, take.phrase) for take in corpus.probes}) == MAX_ENROLMENTS:
+        caveats.append(f"The newest {MAX_ENROLMENTS} enrolments were used.")
     return caveats

@@ -26,7 +26,7 @@ from core.evaluation.trials import Evaluator
 PROGRESS_SECONDS = 1.0
 SILENCE = timedelta(seconds=10)
 LONGEST_SAVE = timedelta(minutes=15)
-MOST_STARTS = 10
+MAX_STARTS = 10
 
 _RESULTS = TypeAdapter(list[Result])
 
@@ -99,10 +99,10 @@ class Worker:
                 return True
             task = evaluations.start_task(connection, evaluation_id, position)
         if task["results"] is None:
-            if task["starts"] > MOST_STARTS:
+            if task["starts"] > MAX_STARTS:
                 raise SaysoError(
                     "interrupted_too_often",
-                    f"One condition was cut short {MOST_STARTS} times, by crashes or erasures. "
+                    f"One condition was cut short {MAX_STARTS} times, by crashes or erasures. "
                     "Check that the workers have enough memory, and ask again.",
                 )
             try:

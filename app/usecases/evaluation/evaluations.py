@@ -23,8 +23,8 @@ from core.evaluation.reporting import empty_report
 from core.evaluation.reports.report import Report, Source
 from core.verification.engine import Engine
 
-MOST_OPEN = 20
-MOST_UPLOADED_HOURS = 2  # a worker keeps the speech in memory: 460 MB
+MAX_OPEN = 20
+MAX_UPLOADED_HOURS = 2  # a worker keeps the speech in memory: 460 MB
 
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 
@@ -49,7 +49,7 @@ class Evaluation(BaseModel):
     plan: Plan
 
     @classmethod
-    def of(cls, row: RowMapping) -> "Evaluation":
+    def of(cls, row: RowMapping) -> Evaluation:
         progress = round(row["percents"] / 100 / row["conditions"], 3)
         report_id = row["id"] if row["status"] == "done" else None
         return cls.model_validate({**row, "progress": progress, "report_id": report_id})
@@ -60,7 +60,7 @@ class EvaluationFilter(PageQuery):
 
 
 def uploaded_corpus(data: bytes, plan: Plan) -> Corpus:
-    return limited_to(read_corpus(Zip(data), split=plan.split), MOST_UPLOADED_HOURS)
+    return limited_to(read_corpus(Zip(data), split=plan.split), MAX_UPLOADED_HOURS)
 
 
 def begin_report(
@@ -89,10 +89,10 @@ def request_evaluation(
 ) -> Evaluation:
     """Checks all that can be checked without decoding speech, and queues the rest."""
     with context.database.read() as connection:
-        if len(evaluations.open_ones(connection)) >= MOST_OPEN:
+        if len(evaluations.open_ones(connection)) >= MAX_OPEN:
             raise ConflictError(
                 "too_many_evaluations",
-                f"{MOST_OPEN} evaluations are unfinished. Wait for one, or cancel one.",
+                f"{MAX_OPEN} evaluations are unfinished. Wait for one, or cancel one.",
             )
     context.engines.refresh()
     engine, evaluation_id = context.engines.current, new_id()

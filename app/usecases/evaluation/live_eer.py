@@ -13,13 +13,13 @@ from app.runtime.context import Context
 from app.schemas.fields import Identifier, Moment, Text
 from app.storage import labelled
 from core.evaluation import measuring
-from core.evaluation.live import LEAST_SPEAKERS, Figures, Labelled
+from core.evaluation.live import MIN_SPEAKERS, Figures, Labelled
 from core.evaluation.reports.report import Det, Figure, Stricter
 from core.evaluation.strictness import stricter_settings, strictest_passed
 from core.verification.engine import Engine
 from core.verification.methods import Enhancer, Method, Scorer
 
-MOST_OF_EACH = 5000
+MAX_OF_EACH = 5000
 SNR_EDGES = (None, 5.0, 10.0, 20.0, None)
 
 Period = Literal["day", "week", "month"]
@@ -73,7 +73,7 @@ def live_eer(context: Context, query: EerQuery) -> LiveEer:
         rows = [
             row
             for label in ("genuine", "impostor")
-            for row in labelled.newest(connection, selection, label, MOST_OF_EACH)
+            for row in labelled.newest(connection, selection, label, MAX_OF_EACH)
         ]
     trials = _as_trials(rows)
     figures = trials.figures(np.full(len(rows), True))
@@ -147,10 +147,10 @@ def _notes(figures: Figures, attempts: int, with_label: int) -> list[str]:
             "were chosen for labelling, these rates are higher than the true ones."
         )
     if figures.genuine + figures.impostor < with_label:
-        notes.append(f"The newest {MOST_OF_EACH:,} of each label were used. `until` reaches more.")
-    if figures.eer is not None and figures.speakers < LEAST_SPEAKERS:
+        notes.append(f"The newest {MAX_OF_EACH:,} of each label were used. `until` reaches more.")
+    if figures.eer is not None and figures.speakers < MIN_SPEAKERS:
         notes.append(
-            f"With fewer than {LEAST_SPEAKERS} speakers, the interval holds for these people "
+            f"With fewer than {MIN_SPEAKERS} speakers, the interval holds for these people "
             "only: it comes from resampling their attempts."
         )
     return notes

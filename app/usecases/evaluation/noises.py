@@ -18,7 +18,7 @@ from core.errors import SaysoError
 from core.verification.methods import AUTO
 from core.verification.noise_check import admits_more_impostors
 
-MOST_SITE_NOISES = 50
+MAX_SITE_NOISES = 50
 
 
 def _usable_name(name: str) -> str:
@@ -49,9 +49,9 @@ def create_noise(context: Context, caller: Caller, name: str, upload: Upload) ->
     engine, existing = context.engines.current, _all_noises(context)
     if name in existing:
         raise _taken()
-    if len(existing) - len(engine.models.noises) >= MOST_SITE_NOISES:
+    if len(existing) - len(engine.models.noises) >= MAX_SITE_NOISES:
         raise ConflictError(
-            "too_many_noises", f"There are {MOST_SITE_NOISES} of your own already. Delete one."
+            "too_many_noises", f"There are {MAX_SITE_NOISES} of your own already. Delete one."
         )
     sound = upload.samples()
     dictionary = engine.learn_noise(sound)

@@ -29,7 +29,7 @@ class Quality(BaseModel):
     narrowband: bool = Field(description="Whether it sounds like a telephone.", examples=[False])
 
     @classmethod
-    def of(cls, quality: recording.Quality) -> "Quality":
+    def of(cls, quality: recording.Quality) -> Quality:
         return cls(
             speech_seconds=round(quality.speech_seconds, 2),
             snr_db=quality.snr_db if quality.speech_seconds else None,

@@ -40,7 +40,7 @@ def export(context: Context, caller: Caller, speaker_id: str) -> bytes:
             for name, content in _files(context, connection, enrolment).items():
                 archive.writestr(f"{record.folders[enrolment.phrase_id]}/{name}", content)
         heard = fingerprints.catch_up(
-            connection, context.cipher, speaker_id, fingerprints.NOTHING_HEARD, 0
+            connection, context.cipher, speaker_id, fingerprints.EMPTY_HISTORY, 0
         )
         archive.writestr("fingerprints.bin", b"".join(heard.fingerprints))
     return file.getvalue()

@@ -40,8 +40,8 @@ class Upload:
                 raise
             raise SaysoError(error.code, f"{self.name}: {error.detail}") from error
 
-    def heard_by(self, engine: Engine) -> Recording:
-        return engine.listen(self.samples())
+    def analysed_by(self, engine: Engine) -> Recording:
+        return engine.analyse(self.samples())
 
 
 def choose_method(

@@ -11,7 +11,7 @@ from app.usecases import audit
 from app.usecases.callers import Caller
 from app.usecases.voice.claims import Claim, Upload, find_enrolment, record_access
 from core.audio.decoding import encode_wav
-from core.features.recording import Quality, Recording
+from core.features.recording import Recording
 from core.numerics.acoustics import add_noise
 from core.units import Decibels
 from core.verification.decision import Decision, Reason
@@ -44,9 +44,21 @@ class MethodResult(BaseModel):
     scores: dict[str, float]
 
 
+class ProbeQuality(BaseModel):
+    model_config = ConfigDict(from_attributes=True, validate_by_name=True)
+
+    speech_seconds: float
+    snr_db: float
+    narrowband: bool
+    clarity_db: float = Field(
+        validation_alias="mel_snr_db", description="The SNR averaged over mel bands."
+    )
+    decay_db: float = Field(description="How far sounds fall in 48 ms; less where a room echoes.")
+
+
 class Comparison(BaseModel):
     model_version: str
-    quality: Quality
+    quality: ProbeQuality
     results: list[MethodResult]
 
 
@@ -58,7 +70,8 @@ def compare(context: Context, caller: Caller, experiment: Experiment) -> Compari
         if experiment.enhancer in (None, enhancer) and experiment.scorer in (None, scorer):
             outcome = engine.decide(trial, Method(enhancer, scorer, experiment.dictionary))
             results.append(MethodResult(enhancer=enhancer, scorer=scorer, **vars(outcome)))
-    return Comparison(model_version=engine.model_version, quality=probe.quality, results=results)
+    quality = ProbeQuality.model_validate(probe.quality)
+    return Comparison(model_version=engine.model_version, quality=quality, results=results)
 
 
 def enhance(context: Context, caller: Caller, experiment: Experiment) -> bytes:
@@ -78,4 +91,4 @@ def _set_up(
         noise = engine.synthetic_noise(experiment.added_noise, len(samples), rng)
         samples = add_noise(samples, noise, experiment.snr, rng)
     record_access(context, caller, action, experiment.claim)
-    return engine, engine.listen(samples), context.voiceprints.get(engine, enrolment)
+    return engine, engine.analyse(samples), context.voiceprints.get(engine, enrolment)

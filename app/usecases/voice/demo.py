@@ -64,6 +64,6 @@ def _in_noise(context: Context, upload: Upload, noise: str, snr: int) -> Upload:
 def _save(context: Context, noisy: Upload, folder: Path) -> None:
     engine = context.engines.current
     voiceprint = context.voiceprints.get(engine, find_enrolment(context, ALICE))
-    enhanced = engine.enhance(noisy.heard_by(engine), voiceprint, Method())
+    enhanced = engine.enhance(noisy.analysed_by(engine), voiceprint, Method())
     (folder / f"{noisy.name}.wav").write_bytes(noisy.data)
     (folder / f"{noisy.name}-enhanced.wav").write_bytes(encode_wav(enhanced))

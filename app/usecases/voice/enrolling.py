@@ -23,8 +23,8 @@ from core.units import SAMPLE_RATE, Arrays
 from core.verification.engine import Engine
 from core.verification.replay import fingerprint
 
-FEWEST_TAKES, MOST_TAKES = 3, 10
-MOST_SECONDS = 120  # of all takes together: they and their noisy copies are in memory at once
+MIN_TAKES, MAX_TAKES = 3, 10
+MAX_TOTAL_SECONDS = 120  # of all takes together: they and their noisy copies are in memory at once
 
 
 class Enrolled(Phrase):
@@ -109,13 +109,13 @@ def _permitted(
 
 def _derive(engine: Engine, uploads: Sequence[Upload]) -> _Derived:
     samples = [upload.samples() for upload in uploads]
-    if (seconds := sum(map(len, samples)) / SAMPLE_RATE) > MOST_SECONDS:
+    if (seconds := sum(map(len, samples)) / SAMPLE_RATE) > MAX_TOTAL_SECONDS:
         raise SaysoError(
             "audio_too_long",
-            f"The takes last {seconds:.0f} s together, and the limit is {MOST_SECONDS} s. "
+            f"The takes last {seconds:.0f} s together, and the limit is {MAX_TOTAL_SECONDS} s. "
             "Send only the passphrase in each.",
         )
-    takes = [engine.listen(each) for each in samples]
+    takes = [engine.analyse(each) for each in samples]
     engine.check_takes(takes, [upload.name for upload in uploads])
     return _Derived(
         model_version=engine.model_version,

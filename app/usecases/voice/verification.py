@@ -12,7 +12,7 @@ from app.runtime.context import Context
 from app.runtime.voiceprint_cache import not_enrolled
 from app.storage import enrolments, fingerprints, history, speakers
 from app.storage.enrolments import Enrolment
-from app.storage.fingerprints import NOTHING_HEARD, Heard
+from app.storage.fingerprints import EMPTY_HISTORY, ReplayHistory
 from app.storage.schema import made_at, new_id, now
 from app.storage.speakers import SpeakerRow
 from app.usecases.callers import Caller
@@ -52,7 +52,7 @@ class _Reservation:
 class _Scored:
     probe: Recording
     outcome: Outcome
-    heard: Heard  # what the replay check has seen
+    heard: ReplayHistory  # what the replay check has seen
     replayed: bool
     fingerprint: bytes  # empty unless it is to be remembered
 
@@ -103,11 +103,11 @@ class _Login:
 
     def score(self, reservation: _Reservation) -> _Scored:
         engine, voiceprints = self._engine, self._context.voiceprints
-        probe = self._request.upload.heard_by(engine)
+        probe = self._request.upload.analysed_by(engine)
         voiceprint = voiceprints.get(engine, reservation.enrolment)
         outcome = engine.verify(probe, voiceprint, self._request.method)
         if not self._checks_replay(outcome):
-            return _Scored(probe, outcome, NOTHING_HEARD, False, b"")
+            return _Scored(probe, outcome, EMPTY_HISTORY, False, b"")
         heard = voiceprints.heard(engine, reservation.enrolment, reservation.last_fingerprint)
         replayed = is_replay(probe, heard.fingerprints)
         accepted = outcome.decision == "accept" and not replayed
@@ -134,7 +134,7 @@ class _Login:
             reply = Verification(**verdict, attempts_remaining=remaining)
             if self._retryable:
                 self._retryable.finish(connection, reply)
-        if heard is not NOTHING_HEARD:
+        if heard is not EMPTY_HISTORY:
             context.voiceprints.remember(self._engine, reservation.enrolment, heard)
         return reply, False
 

@@ -75,7 +75,7 @@ class Zip:
         self._members = members
 
     @classmethod
-    def in_file(cls, path: Path) -> "Zip":
+    def in_file(cls, path: Path) -> Zip:
         _at_most(path.stat().st_size, MAX_ZIP_BYTES, "bytes")  # before it fills the memory
         return cls(path.read_bytes())
 

@@ -19,7 +19,7 @@ from core.verification.pipeline import Pipeline
 Kind = Literal["target", "impostor", "wrong_phrase", "reordered"]
 
 WRONG_PHRASES = 2  # of a speaker's other phrases, for each probe
-_LEAST_PAUSE = 4  # frames
+_MIN_PAUSE = 4  # frames
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Protocol(Memo):
         return [self._heard(take, self._samples(take), quieter) for take in enrolment.takes]
 
     def enrolment_takes(self, enrolment: Enrolment, condition: Condition) -> list[Recording]:
-        return [*map(self._pipeline.listen, self.enrolment_audio(enrolment, condition))]
+        return [*map(self._pipeline.analyse, self.enrolment_audio(enrolment, condition))]
 
     def _heard(self, take: Take, samples: Samples, condition: Condition) -> Samples:
         # All who say one phrase meet each other, so they are the ones who share a household.
@@ -98,12 +98,12 @@ class Protocol(Memo):
 
         def find() -> list[int]:
             samples = self._samples(take)
-            spoken = np.flatnonzero(self._pipeline.listen(samples).speech)
+            spoken = np.flatnonzero(self._pipeline.analyse(samples).speech)
             gaps = np.diff(spoken)
             inner = np.arange(len(gaps) // 5, len(gaps) - len(gaps) // 5)
             longest = inner[np.argsort(-gaps[inner])[:2]]
-            lead = int(np.argmax(samples != 0))  # the digital silence that `listen` drops
-            middles = [spoken[at] + gaps[at] // 2 for at in longest if gaps[at] > _LEAST_PAUSE]
+            lead = int(np.argmax(samples != 0))  # the digital silence that `analyse` drops
+            middles = [spoken[at] + gaps[at] // 2 for at in longest if gaps[at] > _MIN_PAUSE]
             return sorted(lead + int(middle) * HOP for middle in middles)
 
         return self.once(("pauses", take), find)

@@ -5,7 +5,6 @@ inconclusive trial, which no threshold accepts.
 """
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +12,7 @@ from scipy import sparse, special
 
 from core.units import Array, Mask
 
-Interval: TypeAlias = tuple[float, float]
+type Interval = tuple[float, float]
 
 CONFIDENCE = 0.95
 RESAMPLES = 500

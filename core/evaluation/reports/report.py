@@ -51,7 +51,7 @@ class OfMethod(BaseModel):
     dictionary: str = Field(description="The noise dictionary: `noise` in /verify.")
 
     @property
-    def method(self) -> "OfMethod":
+    def method(self) -> OfMethod:
         return OfMethod(enhancer=self.enhancer, scorer=self.scorer, dictionary=self.dictionary)
 
 
@@ -135,7 +135,7 @@ class Report(Heading):
     gains: list[Gain] = []
     results: list[Result] = []
 
-    def with_results(self, results: Sequence[Result]) -> "Report":
+    def with_results(self, results: Sequence[Result]) -> Report:
         """This report with these results, and everything that follows from them."""
         shown = widest(results)
         by_method = grouped(shown, lambda result: result.method)
@@ -154,7 +154,9 @@ def widest(results: Sequence[Result]) -> list[Result]:
     return [result for result in results if result.group is None] or list(results)
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+def grouped[Item, Key: Hashable](
+    items: Iterable[Item], key: Callable[[Item], Key]
+) -> dict[Key, list[Item]]:
     groups: dict[Key, list[Item]] = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
