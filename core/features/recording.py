@@ -8,10 +8,10 @@ import numpy as np
 
 from core.features.network_input import BAND_CENTRES, CONTEXT_FRAMES, network_filters, network_input
 from core.features.speech_detection import SpeechActivity, detect
+from core.features.tidying import tidied
 from core.numerics.acoustics import TELEPHONE_BAND, equalise, telephone_gains
 from core.numerics.inference import Network
 from core.numerics.spectra import (
-    FRAME,
     FRAME_RATE,
     FREQUENCIES,
     HOP,
@@ -26,7 +26,6 @@ Value = TypeVar("Value")
 
 CLEAN: Decibels = 22.0  # the clarity of a quiet room
 _MIN_NOISE_FRAMES = 6
-_KNOCK_FRAMES, _KNOCK_RATIO = 16, 3.0  # briefer than a syllable, and louder than speech gets
 _NARROWBAND_DROP: Decibels = -45.0
 _TELEPHONE_GAINS = telephone_gains(FREQUENCIES)
 _CLARITY_BANDS = (TELEPHONE_BAND[0] < BAND_CENTRES) & (TELEPHONE_BAND[1] > BAND_CENTRES)
@@ -77,7 +76,7 @@ class Recording(Memo):
         def hear(recording: Recording) -> SpeechActivity:
             return detect(listener(network_input(recording.mel))[0], recording.mel)
 
-        return cls(_tidied(samples), hear)
+        return cls(tidied(samples), hear)
 
     def degraded(self, samples: Samples) -> Recording:
         """A copy with other samples of the same length, whose speech is known to be in place."""
@@ -157,23 +156,3 @@ class Recording(Memo):
         levels = decibels(self.mel[:, _DECAY_BANDS].sum(axis=2) + 1e-9)
         falls = (levels[:-_DECAY_FRAMES] - levels[_DECAY_FRAMES:])[self.speech[:-_DECAY_FRAMES]]
         return float(np.sort(falls, axis=None)[falls.size * 9 // 10]) if falls.size else 0.0
-
-
-def _tidied(samples: Samples) -> Samples:
-    """Without a DC offset, digital silence or loud knocks.
-
-    Silence, from a recorder's start or a dropout, would pass for the noise. A knock would set the
-    level, and push the speech below every floor.
-    """
-    sounding = samples != 0
-    if np.count_nonzero(sounding) < FRAME:
-        return np.zeros(FRAME, np.float32)
-    inner = samples[sounding.argmax() : len(samples) - sounding[::-1].argmax()]
-    starts = np.arange(0, len(inner), HOP)
-    inner = inner[np.repeat(np.logical_or.reduceat(inner != 0, starts), HOP)[: len(inner)]]
-    centred = inner - inner.mean()
-    centred /= np.abs(centred).max() + np.finfo(np.float32).tiny
-    loudness = np.sqrt(np.add.reduceat(centred * centred, np.arange(0, len(centred), HOP))) + TINY
-    ceiling = _KNOCK_RATIO * np.sort(loudness)[-_KNOCK_FRAMES:][0]
-    gains = np.repeat(np.minimum(1, ceiling / loudness), HOP)[: len(centred)]
-    return np.asarray(centred * gains, dtype=np.float32)
