@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from app.cli.client import DEFAULT_URL, AsJson, Client, Exit, Json, Key, Url, given
+from core.audio.headerless import Encoding
 from core.verification.methods import Enhancer, Scorer
 
 commands = typer.Typer()
@@ -15,6 +16,8 @@ EXITS = {"accept": Exit.DONE, "reject": Exit.REJECTED, "inconclusive": Exit.INCO
 SpeakerId = Annotated[str, typer.Argument(metavar="SPEAKER", help="The speaker's id.")]
 PhraseId = Annotated[str, typer.Option("--phrase", help="The passphrase's name, not its words.")]
 Channel = Annotated[int | None, typer.Option(help="The speaker's channel of a call, from 0.")]
+RawEncoding = Annotated[Encoding | None, typer.Option(help="Of audio with no header.")]
+RawRate = Annotated[int | None, typer.Option(help="Of audio with no header, in Hz.")]
 
 
 def _heard(quality: Json) -> str:
@@ -31,15 +34,16 @@ def enroll(
     replace: Annotated[bool, typer.Option("--replace", help="Replace an enrolment.")] = False,
     consent: Annotated[str | None, typer.Option(help="Their consent, stored as text.")] = None,
     channel: Channel = None,
+    encoding: RawEncoding = None,
+    sample_rate: RawRate = None,
     url: Url = DEFAULT_URL,
     key: Key = None,
     as_json: AsJson = False,
 ) -> None:
     """Enrol a speaker with a running service."""
     client = Client(url, key, as_json)
-    fields = given(
-        speaker_id=speaker, phrase_id=phrase, replace=replace, consent=consent, channel=channel
-    )
+    fields = given(speaker_id=speaker, phrase_id=phrase, replace=replace, consent=consent)
+    fields |= given(channel=channel, encoding=encoding, sample_rate=sample_rate)
     takes = [client.upload("files", file) for file in files]
     made = client.call("POST", "enroll", data=fields, files=takes)
     client.show(
@@ -59,6 +63,8 @@ def verify(
     noise: Annotated[str, typer.Option(help="A noise dictionary's name.")] = "auto",
     reference: Annotated[str | None, typer.Option(help="Your own id for the attempt.")] = None,
     channel: Channel = None,
+    encoding: RawEncoding = None,
+    sample_rate: RawRate = None,
     url: Url = DEFAULT_URL,
     key: Key = None,
     as_json: AsJson = False,
@@ -70,7 +76,8 @@ def verify(
     """
     client = Client(url, key, as_json)
     method = given(enhancer=enhancer, scorer=scorer, noise=noise)
-    fields = given(speaker_id=speaker, phrase_id=phrase, reference=reference, channel=channel)
+    fields = given(speaker_id=speaker, phrase_id=phrase, reference=reference)
+    fields |= given(channel=channel, encoding=encoding, sample_rate=sample_rate)
     reply = client.call("POST", "verify", data=fields | method, files=[client.upload("file", file)])
     lines = [": ".join(filter(None, [reply["decision"], reply["reason"]]))]
     if reply["score"] is not None:

@@ -9,7 +9,8 @@ from app.routes.guard import MAX_FIELD_BYTES
 from app.schemas.fields import Identifier, Prose, Text
 from app.usecases.voice.claims import DEFAULT_PHRASE, Claim, Upload
 from app.usecases.voice.enrolling import MAX_TAKES, MIN_TAKES
-from core.audio.decoding import MAX_BYTES, MAX_CHANNELS
+from core.audio.decoding import MAX_BYTES, MAX_CHANNELS, MAX_RATE, MIN_RATE
+from core.audio.headerless import Encoding, Headerless
 from core.verification.methods import AUTO, Enhancer, Scorer
 
 MAX_UPLOAD_BYTES = MAX_BYTES + MAX_FIELD_BYTES
@@ -25,19 +26,36 @@ IdempotencyKey = Annotated[
 ]
 
 
-class _ClaimForm(BaseModel):
+class AudioForm(BaseModel):
+    """The fields that say how to read a form's audio."""
+
     # A misspelt `phrase_id` or `scorer` must not quietly become the default.
     model_config = ConfigDict(extra="forbid")
 
-    speaker_id: Identifier = Field(examples=["alice"])
-    phrase_id: Identifier = Field(
-        default=DEFAULT_PHRASE, description="Names the passphrase; not its words."
-    )
     channel: int | None = Field(
         default=None,
         ge=0,
         lt=MAX_CHANNELS,
-        description="The speaker's channel of a recorded call, counted from 0.",
+        description="The speaker's channel or track of a recorded call, counted from 0.",
+    )
+    encoding: Encoding | None = Field(default=None, description="Of mono audio with no header.")
+    sample_rate: int | None = Field(
+        default=None,
+        ge=MIN_RATE,
+        le=MAX_RATE,
+        description="Of audio with no header, in Hz. `s16le` needs it; `g722` is always 16,000, "
+        "and the others are 8,000 unless given.",
+    )
+
+    def upload_of(self, file: UploadFile, name: str = "") -> Upload:
+        headerless = Headerless.given(self.encoding, self.sample_rate)
+        return Upload(name, content_of(file), self.channel, headerless)
+
+
+class _ClaimForm(AudioForm):
+    speaker_id: Identifier = Field(examples=["alice"])
+    phrase_id: Identifier = Field(
+        default=DEFAULT_PHRASE, description="Names the passphrase; not its words."
     )
 
     @property
@@ -57,7 +75,7 @@ class EnrolForm(_ClaimForm):
     @property
     def takes(self) -> list[Upload]:
         return [
-            Upload(_take_name(number, file.filename), content_of(file), self.channel)
+            self.upload_of(file, _take_name(number, file.filename))
             for number, file in enumerate(self.files, 1)
         ]
 
@@ -71,7 +89,7 @@ class VerifyForm(_ClaimForm):
 
     @property
     def upload(self) -> Upload:
-        return Upload("", content_of(self.file), self.channel)
+        return self.upload_of(self.file)
 
 
 def content_of(file: UploadFile) -> bytes:

@@ -3,19 +3,18 @@
 from typing import Annotated
 
 from fastapi import File, Query, Response, UploadFile
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from app.routes.dependencies import CallerDep, ContextDep, QueueDep
-from app.routes.forms import MAX_UPLOAD_BYTES, VerifyForm, content_of
+from app.routes.forms import MAX_UPLOAD_BYTES, AudioForm, VerifyForm
 from app.routes.guard import guarded_router
 from app.schemas.fields import Identifier
 from app.schemas.paging import Page, PageQuery
 from app.usecases.evaluation import noises
 from app.usecases.evaluation.noises import Noise, NoiseName
 from app.usecases.voice import comparing
-from app.usecases.voice.claims import Upload
 from app.usecases.voice.comparing import Comparison, Experiment
-from core.audio.decoding import MAX_CHANNELS, MAX_SECONDS
+from core.audio.decoding import MAX_SECONDS
 from core.evaluation.plan import Seed, Snr
 from core.verification.engine import MIN_NOISE
 
@@ -35,14 +34,11 @@ class ExperimentForm(VerifyForm):
         return Experiment(self.claim, self.upload, self.enhancer, self.scorer, self.noise, *mix)
 
 
-class NoiseForm(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class NoiseForm(AudioForm):
     name: NoiseName = Field(examples=["workshop"])
     file: UploadFile = Field(
         description=f"{MIN_NOISE:g} to {MAX_SECONDS} s of the site, with nobody speaking nearby."
     )
-    channel: int | None = Field(default=None, ge=0, lt=MAX_CHANNELS)
 
 
 @router.post("/admin/compare")
@@ -74,7 +70,7 @@ async def create_noise(
     form: Annotated[NoiseForm, File()], context: ContextDep, caller: CallerDep, queue: QueueDep
 ) -> Noise:
     """Learns a dictionary, which `auto` considers. One that lets more impostors in is refused."""
-    upload = Upload("", content_of(form.file), form.channel)
+    upload = form.upload_of(form.file)
     return await queue.run(noises.create_noise, context, caller, form.name, upload)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import soundfile
 
 from core.audio.channels import spoken_channel
+from core.audio.headerless import Headerless
 from core.errors import SaysoError
 from core.units import SAMPLE_RATE, TINY, Array, Samples, Seconds
 
@@ -30,7 +31,11 @@ _OPEN_OPTIONS = {
 
 
 def decode(
-    data: bytes, *, channel: int | None = None, max_seconds: Seconds = MAX_SECONDS
+    data: bytes,
+    *,
+    channel: int | None = None,
+    headerless: Headerless | None = None,
+    max_seconds: Seconds = MAX_SECONDS,
 ) -> Samples:
     """Decodes any common format to 16 kHz mono. `channel` counts from 0."""
     if len(data) > MAX_BYTES:
@@ -39,7 +44,7 @@ def decode(
             f"The file has {len(data)} bytes and the limit is {MAX_BYTES}. Send a shorter one.",
         )
     try:
-        blocks = list(_blocks(data, max_seconds))
+        blocks = list(_blocks(data, headerless, max_seconds))
     except (av.FFmpegError, ValueError, OSError) as error:
         raise _unreadable("it is damaged, empty or not audio") from error
     if not blocks:
@@ -58,9 +63,13 @@ def _unreadable(cause: str) -> SaysoError:
     )
 
 
-def _blocks(data: bytes, max_seconds: Seconds) -> Iterator[Array]:
+def _blocks(data: bytes, headerless: Headerless | None, max_seconds: Seconds) -> Iterator[Array]:
     """Blocks of shape (samples, channels), checked as they come, since headers may lie."""
-    with av.open(io.BytesIO(data), "r", options=_OPEN_OPTIONS) as file:
+    name, options = None, _OPEN_OPTIONS
+    if headerless:
+        name = headerless.encoding
+        options = options | headerless.demuxer_options | {"format_whitelist": name}
+    with av.open(io.BytesIO(data), "r", format=name, options=options) as file:
         if not file.streams.audio:
             raise _unreadable("it has no audio track")
         resampler = av.AudioResampler(format="flt", rate=SAMPLE_RATE)

@@ -11,6 +11,7 @@ from app.storage.enrolments import Enrolment
 from app.usecases import audit
 from app.usecases.callers import Caller
 from core.audio.decoding import decode
+from core.audio.headerless import Headerless
 from core.errors import SaysoError
 from core.features.recording import Recording
 from core.units import Samples
@@ -31,10 +32,11 @@ class Upload:
     name: str  # how an error speaks of it; empty if it is the only one
     data: bytes = field(repr=False)
     channel: int | None = None
+    headerless: Headerless | None = None
 
     def samples(self) -> Samples:
         try:
-            return decode(self.data, channel=self.channel)
+            return decode(self.data, channel=self.channel, headerless=self.headerless)
         except SaysoError as error:
             if not self.name:
                 raise

@@ -29,7 +29,10 @@ class Retryable:
         self, context: Context, caller: Caller, key: str, fields: object, uploads: Sequence[Upload]
     ) -> None:
         self._life = timedelta(seconds=context.settings.idempotency_seconds)
-        audio = [(hashlib.sha256(upload.data).digest(), upload.channel) for upload in uploads]
+        audio = [
+            (hashlib.sha256(upload.data).digest(), upload.channel, upload.headerless)
+            for upload in uploads
+        ]
         self._key = {"id": _digest((caller.id, key)), "digest": _digest((key, fields, audio))}
 
     def earlier(self, connection: Connection) -> Earlier | None:
