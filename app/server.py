@@ -15,14 +15,14 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import uvicorn
+from pydantic import SecretStr
 from uvicorn.config import STARTUP_FAILURE
-from uvicorn.supervisors import Multiprocess
 
 from app.jobs.launcher import running_jobs
 from app.logs import configure_logs
-from app.routes.protocol import BoundedProtocol
+from app.routes.protocol import KEEP_ALIVE_SECONDS, MAX_HEADER_BYTES, BoundedProtocol
 from app.runtime.context import Context, open_context
-from app.settings import load_settings
+from app.settings import Settings, load_settings
 from app.usecases.admin import keys, upkeep
 from core.errors import SaysoError
 
@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 
 SHUTDOWN_SECONDS = 25
 MIN_ADMIN_KEY_LENGTH = 24
+TRY_AGAIN = 1  # a worker's exit status; at STARTUP_FAILURE, uvicorn stops all the others
 
 
 def serve(host: str, port: int, workers: int) -> None:
@@ -49,14 +50,27 @@ def serve(host: str, port: int, workers: int) -> None:
         _prepare(context, _url(listener))
         if workers == 1:
             uvicorn.Server(_config(partial(_build_app, context, ExitStack()), 1)).run([listener])
-            return
-        supervisor = Multiprocess(_config("app.server:start_worker", workers), [listener])
-        supervisor.run()
-        if any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes):
-            raise SaysoError("start_failed", "A worker could not start; the log above says why.")
+        else:
+            _supervise(context, listener, workers)
 
 
-def _config(factory: Callable[[], FastAPI] | str, workers: int) -> uvicorn.Config:
+def _supervise(context: Context, listener: socket.socket, workers: int) -> None:
+    from app.supervisor import Supervisor  # it imports the metrics; see `_build_app`
+
+    def replacement() -> Callable[[], FastAPI]:
+        # After a rotation, the key in force is no longer the one in the environment.
+        key = SecretStr(context.cipher.current.secret)
+        settings = context.settings.model_copy(update={"encryption_key": key})
+        return partial(_start_worker, settings, failure_status=TRY_AGAIN)
+
+    first = partial(_start_worker, context.settings, failure_status=STARTUP_FAILURE)
+    supervisor = Supervisor(_config(first, workers), listener, replacement)
+    supervisor.run()
+    if any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes):
+        raise SaysoError("start_failed", "A worker could not start; the log above says why.")
+
+
+def _config(factory: Callable[[], FastAPI], workers: int) -> uvicorn.Config:
     return uvicorn.Config(
         factory,
         factory=True,
@@ -67,23 +81,23 @@ def _config(factory: Callable[[], FastAPI] | str, workers: int) -> uvicorn.Confi
         access_log=False,
         server_header=False,
         proxy_headers=False,
-        timeout_keep_alive=75,  # longer than a proxy's, so that the proxy is the one to hang up
+        h11_max_incomplete_event_size=MAX_HEADER_BYTES,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         timeout_worker_healthcheck=30,
     )
 
 
-def start_worker() -> FastAPI:
+def _start_worker(settings: Settings, *, failure_status: int) -> FastAPI:
     """Runs in each of several worker processes."""
     threading.Thread(target=_stop_with_supervisor, daemon=True).start()
-    settings = load_settings()
     configure_logs(settings.log_level)
     try:
         with ExitStack() as resources:
             return _build_app(resources.enter_context(open_context(settings)), resources)
     except SaysoError as error:
         log.error(error.detail, extra={"code": error.code})
-        sys.exit(STARTUP_FAILURE)
+        sys.exit(failure_status)
 
 
 def _build_app(context: Context, resources: ExitStack) -> FastAPI:
@@ -111,11 +125,12 @@ def _stop_with_supervisor() -> None:
 def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family, backlog=2048)
-    except OSError as error:
-        detail = (
-            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port or --host."
+        return socket.create_server(
+            (host, port), family=family, backlog=2048, dualstack_ipv6=host == "::"
         )
+    except (OSError, ValueError) as error:  # the second, where there is no IPv6
+        cause = getattr(error, "strerror", error)
+        detail = f"Cannot listen on {host}:{port}: {cause}. Choose another --port or --host."
         raise SaysoError("cannot_listen", detail) from None
 
 
