@@ -1,28 +1,32 @@
-"""Checks the key, the length and the queue before a body is read, which `Depends` cannot."""
+"""Checks the key, the query, the length and the queue before a body is read.
 
-from collections.abc import Callable, Coroutine
-from contextlib import nullcontext
+`Depends` cannot: FastAPI reads the body first.
+"""
+
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
-from anyio import current_time, move_on_after, to_thread
-from fastapi import APIRouter, Request, Response
+from anyio import CancelScope, current_time, to_thread
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.routing import APIRoute
 from fastapi.security.utils import get_authorization_scheme_param
+from starlette.datastructures import FormData
+from starlette.requests import ClientDisconnect
 from starlette.types import Message
 
 from app import logs
 from app.errors import TooLargeError, TooSlowError, UnauthorizedError
+from app.routes.bodies import MAX_FIELD_BYTES, has_body, read_form, read_json, read_nothing
+from app.routes.inputs import Fields, invalid
 from app.routes.problems import documented
-from app.routes.work_queue import QueueName
+from app.routes.work_queue import QueueName, WorkQueue
 from app.usecases.admin import keys
 from app.usecases.callers import Caller, Scope
-from core.errors import SaysoError
 
 SECURITY_SCHEME = "key"
-MAX_FIELD_BYTES = 64 * 2**10
 SLOWEST_BYTES_A_SECOND = 100_000  # each so many bytes earn an upload one more second
-
-_NO_PLACE = nullcontext(lambda size: None)
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
@@ -43,19 +47,34 @@ def guarded_router(
 
         def get_route_handler(self) -> Handler:
             handle = super().get_route_handler()
+            query, form = Fields.of_query(self), Fields.of_form(self)
+            takes_body = self.body_field is not None
 
             async def guarded(request: Request) -> Response:
                 if scopes:
                     request.state.caller = caller = await _authenticate(request)
                     caller.require(*scopes, to="call this route")
                 _check_path(request)
+                query.check(request.query_params)
                 declared = int(request.headers.get("content-length", 0))
+                work: WorkQueue = request.app.state.queues[queue]
+                request.state.queue = work
+                if form is None and not has_body(request):
+                    return await handle(request)
+                if form is None:
+                    _check_size(declared, MAX_FIELD_BYTES)
+                    limited = _LimitedRequest(request, MAX_FIELD_BYTES, CancelScope())
+                    with limited.reading():
+                        await (read_json if takes_body else read_nothing)(limited)
+                    return await handle(limited)
                 _check_size(declared, max_bytes)
-                request.state.queue = request.app.state.queues[queue]
-                is_upload = max_bytes > MAX_FIELD_BYTES and has_body(request)
-                with request.state.queue.place() if is_upload else _NO_PLACE as make_room:
-                    make_room(declared)
-                    return await handle(_limited(request, max_bytes, make_room))
+                with work.admit(declared) as arrival:
+                    count = partial(work.count, arrival)
+                    limited = _LimitedRequest(request, max_bytes, arrival.reading, count)
+                    with limited.reading():
+                        limited.keep(await read_form(limited, form))
+                    work.place(arrival)
+                    return await handle(limited)
 
             return guarded
 
@@ -64,11 +83,6 @@ def guarded_router(
         "503": documented("Overloaded, or the database is away. See `Retry-After`."),
     }
     return APIRouter(route_class=GuardedRoute, tags=[tag], responses=refusals)
-
-
-def has_body(request: Request) -> bool:
-    headers = request.headers
-    return int(headers.get("content-length", 0)) > 0 or "transfer-encoding" in headers
 
 
 async def _authenticate(request: Request) -> Caller:
@@ -82,7 +96,7 @@ async def _authenticate(request: Request) -> Caller:
 def _check_path(request: Request) -> None:
     # Routing sees the decoded path, where the id "ann/lock" would unlock ann.
     if b"%2f" in request.scope["raw_path"].lower():
-        raise SaysoError("invalid_request", "An id in a path must not hold a slash.")
+        raise invalid("An id in a path must not hold a slash.")
 
 
 def _check_size(size: int, max_bytes: int) -> None:
@@ -91,19 +105,42 @@ def _check_size(size: int, max_bytes: int) -> None:
         raise TooLargeError("request_too_large", detail)
 
 
-def _limited(request: Request, max_bytes: int, make_room: Callable[[int], None]) -> Request:
+class _LimitedRequest(Request):
     """The same request, with a body that may be neither longer nor slower than allowed."""
-    deadline = current_time() + request.app.state.context.settings.upload_seconds
-    received = 0
 
-    async def receive() -> Message:
-        nonlocal received
-        with move_on_after(deadline + received / SLOWEST_BYTES_A_SECOND - current_time()):
+    def __init__(
+        self,
+        request: Request,
+        max_bytes: int,
+        cancel_scope: CancelScope,
+        count: Callable[[int], None] = lambda received: None,
+    ) -> None:
+        deadline = current_time() + request.app.state.context.settings.upload_seconds
+        cancel_scope.deadline = deadline
+        received = 0
+
+        async def receive() -> Message:
+            nonlocal received
             message = await request.receive()
             received += len(message.get("body", b""))
             _check_size(received, max_bytes)
-            make_room(received)
+            count(received)
+            cancel_scope.deadline = deadline + received / SLOWEST_BYTES_A_SECOND
             return message
+
+        super().__init__(request.scope, receive)
+        self._cancel_scope = cancel_scope
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        try:
+            with self._cancel_scope:
+                yield
+                return
+        except ClientDisconnect:
+            raise HTTPException(400, "The body was cut off.") from None
         raise TooSlowError("upload_too_slow", "The body did not arrive in time. Send it again.")
 
-    return Request(request.scope, receive)
+    def keep(self, form: FormData) -> None:
+        """FastAPI then gets this form, and does not read the body again."""
+        self._form = form

@@ -7,6 +7,7 @@ import time
 from http import HTTPMethod
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import logs
@@ -47,7 +48,7 @@ class Observer:
         except Exception:
             log.exception("request failed")
             if not status:
-                await internal_error()(scope, receive, send_observed)
+                await internal_error(Request(scope))(scope, receive, send_observed)
         finally:
             _record(scope, status, time.perf_counter() - started)
 
@@ -64,5 +65,6 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
         facts["caller"] = state["caller"].id
     if "code" in state:
         facts["code"] = state["code"]
+        metrics.ERRORS.labels(state["code"]).inc()
     routine = status == 200 and route.startswith("/health")
     log.log(logging.DEBUG if routine else logging.INFO, "request", extra=facts)

@@ -7,10 +7,12 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import iter_route_contexts
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from app import errors, logs
+from app.routes.codes import ERROR_CODES
 from core.errors import SaysoError
 
 log = logging.getLogger(__name__)
@@ -28,7 +30,7 @@ STATUS_OF_ERROR: dict[type[SaysoError], int] = {
 }
 FRAMEWORK_FAULTS = {
     404: ("no_such_route", "There is nothing at this path. The routes are listed at /docs."),
-    405: ("method_not_allowed", "This path takes other methods. They are listed at /docs."),
+    405: ("method_not_allowed", "This path takes other methods. `Allow` lists them."),
 }
 MAX_FAULTS_NAMED = 5
 
@@ -37,7 +39,11 @@ class Problem(BaseModel):
     type: str = "about:blank"
     title: str = Field(examples=["Not Found"])
     status: int = Field(examples=[404])
-    code: str = Field(description="Stable, for programs.", examples=["not_enrolled"])
+    code: str = Field(
+        description="Stable, for programs.",
+        examples=["not_enrolled"],
+        json_schema_extra={"enum": list(ERROR_CODES)},
+    )
     detail: str = Field(description="The cause and the remedy, for people.")
     request_id: str
 
@@ -49,8 +55,9 @@ def documented(description: str) -> dict[str, Any]:
 
 
 def problem(
-    status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
+    request: Request, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
 ) -> Response:
+    request.state.code = code  # for the log and the metrics
     title = HTTPStatus(status).phrase
     printable = detail.encode(errors="replace").decode()  # JSON input can hold lone surrogates
     body = Problem(
@@ -59,12 +66,12 @@ def problem(
     return Response(body.model_dump_json(), status, headers, MEDIA_TYPE)
 
 
-def internal_error() -> Response:
+def internal_error(request: Request) -> Response:
     detail = "Sayso failed. Its log has the cause, under this request's id."
-    return problem(500, "internal_error", detail)
+    return problem(request, 500, "internal_error", detail)
 
 
-def _refusal(error: SaysoError) -> Response:
+def _refusal(request: Request, error: SaysoError) -> Response:
     kinds = (status for kind, status in STATUS_OF_ERROR.items() if isinstance(error, kind))
     status = next(kinds, 413 if error.code == "audio_too_large" else 422)
     headers = {}
@@ -74,31 +81,35 @@ def _refusal(error: SaysoError) -> Response:
         headers["WWW-Authenticate"] = "Bearer"
     if isinstance(error, errors.UnavailableError) and error.__cause__:
         log.error(error.code, extra={"cause": str(error.__cause__)})
-    return problem(status, error.code, error.detail, headers)
+    return problem(request, status, error.code, error.detail, headers)
 
 
 def _describe(fault: Mapping[str, Any]) -> str:
     field = ".".join(map(str, fault["loc"][1:] or fault["loc"]))[:64]
     if fault["type"] == "extra_forbidden":
         return f"`{field}`: no such field here"
-    if "Expected UploadFile" in fault["msg"]:
-        return f"`{field}`: must be a file with a name (with curl, -F {fault['loc'][1]}=@FILE)"
     return f"`{field}`: {fault['msg'].removeprefix('Value error, ')}"
 
 
+def _allowed(request: Request) -> str:
+    """FastAPI names the methods of only the first route that has the path."""
+    routes = iter_route_contexts(request.app.routes)
+    matching = [route for route in routes if route.path_regex.match(request.scope["path"])]
+    methods = {method for route in matching for method in route.methods or ["GET"]}  # or a folder
+    return ", ".join(sorted(methods | {"HEAD"} if "GET" in methods else methods))
+
+
 async def _respond(request: Request, error: Exception) -> Response:
-    if isinstance(error.__cause__, SaysoError) and isinstance(error, HTTPException):
-        error = error.__cause__  # FastAPI wraps whatever is raised while it reads the body
     if isinstance(error, SaysoError):
-        request.state.code = error.code
-        return _refusal(error)
+        return _refusal(request, error)
     if isinstance(error, RequestValidationError):
         faults = map(_describe, error.errors()[:MAX_FAULTS_NAMED])
-        return problem(422, "invalid_request", "; ".join(faults) + ". See /docs.")
+        return problem(request, 422, "invalid_request", "; ".join(faults) + ". See /docs.")
     if isinstance(error, HTTPException):
         unreadable = ("malformed_request", f"{error.detail.rstrip('.')}. See /docs for the format.")
         code, detail = FRAMEWORK_FAULTS.get(error.status_code, unreadable)
-        return problem(error.status_code, code, detail, error.headers)
+        headers = {"Allow": _allowed(request)} if error.status_code == 405 else error.headers
+        return problem(request, error.status_code, code, detail, headers)
     raise error
 
 

@@ -126,8 +126,10 @@ def test_only_admins_are_answered(server, route):
 
 def test_a_large_corpus_keeps_out_another_but_no_login(server, speaker_id):
     server.enroll(speaker_id).raise_for_status()
-    headers = wire.verify_form(speaker_id, b"")[0] | {"content-length": MAX_ZIP_BYTES}
-    with wire.admitted(server, "/admin/evaluations", headers):
+    headers, body = wire.verify_form(speaker_id, bytes(2**25))
+    headers["content-length"] = MAX_ZIP_BYTES
+    with wire.admitted(server, "/admin/evaluations", headers) as first:
+        first.sendall(body[:-100])
         with wire.begun(server, "/admin/evaluations", headers) as second:
             assert outcome(wire.reply(second)) == (503, "overloaded")
         assert server.verify(speaker_id, audio_bytes("alice-9") + bytes(2**22)).status_code == 200

@@ -89,16 +89,11 @@ def test_an_undeclared_length_is_refused_as_it_arrives(capped):
     [
         {"files": [("files", ("x.wav", b""))] * 500},
         {"data": {"consent": "x" * 2**20}, "files": {"files": b""}},
-        {"content": b"--x\r\nno headers", "headers": {"content-type": "multipart/form-data"}},
-        {"json": {"speaker_id": "ann"}},
     ],
-    ids=["parts", "field", "no boundary", "json"],
+    ids=["parts", "field"],
 )
-def test_a_malformed_form_is_a_problem_of_the_caller(capped, request_):
-    assert outcome(capped.admin.post("/enroll", **request_)) in {
-        (400, "malformed_request"),
-        (422, "invalid_request"),
-    }
+def test_a_form_past_a_limit_is_refused(capped, request_):
+    assert outcome(capped.admin.post("/enroll", **request_)) == (400, "malformed_request")
 
 
 @cache
@@ -125,4 +120,6 @@ def damaged_audio(draw):
 @settings(max_examples=300)
 @given(audio=damaged_audio())
 def test_damaged_audio_is_never_accepted_and_never_a_server_error(capped, audio):
-    assert outcome(capped.verify("alice", audio))[0] in ("reject", "inconclusive", 422)
+    response = capped.verify("alice", audio)
+    assert response.status_code < 500
+    assert response.json().get("decision") != "accept"

@@ -4,45 +4,37 @@ from functools import partial
 
 import httpx
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
-from app.routes.forms import MAX_UPLOAD_BYTES
 from tests.harness import at_once, eventually, outcome
 from tests.service import wire
+from tests.service.scraping import samples
 
 ACCEPTED = ("accept", None)
 
 
-def test_overload_is_refused_at_once_and_a_stalled_upload_loses_its_place(sqlite_deployment):
-    server = sqlite_deployment.start(threads=1, queue_size=1, upload_seconds=3)
+def test_overload_is_refused_at_once_and_a_stalled_upload_is_timed_out(sqlite_deployment):
+    server = sqlite_deployment.start(threads=1, queue_size=0, upload_seconds=3, admin_key="k" * 32)
     server.enroll("ann")
     headers, body = wire.verify_form("ann", "alice-9")
     with (
         wire.admitted(server, "/verify", headers) as finishing,
+        wire.admitted(server, "/verify", headers) as late,
         wire.admitted(server, "/verify", headers) as stalled,
     ):
-        with wire.begun(server, "/verify", headers) as one_too_many:
-            refused = wire.reply(one_too_many)
-        finishing.sendall(body)
-        assert (outcome(refused), refused.headers["Retry-After"]) == ((503, "overloaded"), "1")
+        with sqlite_deployment.transaction():  # keeps the attempt in its place
+            finishing.sendall(body)
+            eventually(lambda: samples(server)["sayso_queue_length", "recordings"] == 1)
+            late.sendall(body)
+            with wire.begun(server, "/verify", headers) as unread:
+                refused = [wire.reply(late), wire.reply(unread)]
+        for response in refused:
+            assert outcome(response) == (503, "overloaded")
+            assert response.headers["Retry-After"] == "1"
         assert outcome(wire.reply(finishing)) == ACCEPTED
         assert outcome(wire.reply(stalled)) == (408, "upload_too_slow")
-    calls = [partial(server.verify, "ann", take) for take in ("alice-6", "alice-7")]
-    assert [response.status_code for response in at_once(calls)] == [200, 200]
-
-
-def test_large_uploads_keep_each_other_out_but_never_a_login(sqlite_server, speaker_id):
-    server = sqlite_server
-    server.enroll(speaker_id)
-    headers, body = wire.verify_form(speaker_id, "alice-9")
-    large = headers | {"content-length": MAX_UPLOAD_BYTES}
-    with wire.admitted(server, "/verify", large), wire.admitted(server, "/verify", large):
-        with wire.begun(server, "/verify", large) as third:
-            assert outcome(wire.reply(third)) == (503, "overloaded")
-        del headers["content-length"]
-        assert (
-            outcome(server.admin.post("/verify", content=iter([body]), headers=headers)) == ACCEPTED
-        )
+    assert outcome(server.verify("ann", "alice-6")) == ACCEPTED
+    assert samples(server)["sayso_queue_length", "recordings"] == 0
+    assert samples(server)["sayso_errors_total", "overloaded"] == 2
 
 
 def test_an_outage_gives_503_and_ends_by_itself(deploy):
@@ -103,8 +95,7 @@ def test_two_workers_share_their_metrics_and_stop_together(sqlite_deployment):
         at_once([partial(server.verify, "ann", "bob-4", headers={"Connection": "close"})] * 4)
         sent += 4
     eventually(lambda: len(requests()) == sent)
-    families = text_string_to_metric_families(server.admin.get("/metrics").text)
-    counts = {(s.name, *sorted(s.labels.values())): s.value for f in families for s in f.samples}
+    counts = samples(server)
     assert counts["sayso_requests_total", "/verify", "200", "POST"] == sent
     assert counts["sayso_verifications_total", "fusion", "nnsc", "reject", "voice_mismatch"] == sent
     assert_sigterm_finishes_a_request(server)
