@@ -9,7 +9,7 @@ RUN /opt/sayso/bin/pip install --no-cache-dir --no-deps .
 FROM python:3.14-slim-trixie
 RUN useradd --uid 10001 --create-home sayso && install -d -o sayso -m 700 /data
 COPY --from=build /opt/sayso /opt/sayso
-ENV PATH=/opt/sayso/bin:$PATH SAYSO_DATA_DIR=/data
+ENV PATH=/opt/sayso/bin:$PATH SAYSO_DATA_DIR=/data HF_HOME=/data/huggingface
 USER 10001
 WORKDIR /data
 VOLUME /data

@@ -8,6 +8,7 @@ x-sayso: &sayso
   stop_grace_period: 30s
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+  volumes: ["data:/data"] # keeps a downloaded SAYSO_ENCODER
   env_file: .env # any further SAYSO_* settings
   environment:
     SAYSO_DATABASE_URL: postgresql://sayso:${POSTGRES_PASSWORD:?set it in .env, from openssl rand -hex 32}@database/sayso
@@ -27,11 +28,14 @@ services:
   worker:
     <<: *sayso
     command: [worker]
+    depends_on:
+      api: # which sets the database up
+        condition: service_healthy
     healthcheck:
       disable: true # the image's check is for the HTTP port
 
   proxy:
-    image: nginx:1.28-alpine
+    image: nginx:1.31-alpine
     restart: unless-stopped
     ports: ["${LISTEN:-127.0.0.1:8000}:8000"]
     volumes: ["./deploy/nginx.conf:/etc/nginx/conf.d/default.conf:ro"]
@@ -53,4 +57,5 @@ services:
       retries: 30
 
 volumes:
+  data:
   database:
