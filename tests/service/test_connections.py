@@ -13,6 +13,7 @@ import pytest
 from app.routes.forms import MAX_UPLOAD_BYTES
 from app.routes.protocol import SECONDS_ALLOWED, Phase
 from app.routes.work_queue import STALLED_SECONDS
+from app.server import _listen
 from tests.harness import audio_bytes, eventually, outcome
 from tests.service import wire
 
@@ -127,3 +128,13 @@ def test_nonsense_after_an_early_refusal_only_ends_the_connection(lenient):
         connection.sendall(b"no chunk\r\n")
         assert connection.recv(1) == b""
     assert "Traceback" not in lenient.log
+
+
+@pytest.mark.skipif(not socket.has_dualstack_ipv6(), reason="no IPv6")
+def test_listening_on_every_ipv6_address_includes_ipv4():
+    with _listen("::", 0) as listener:
+        for host in ("127.0.0.1", "::1"):
+            with socket.create_connection((host, listener.getsockname()[1])) as client:
+                accepted, (_, port, *_) = listener.accept()
+                accepted.close()
+                assert port == client.getsockname()[1]
