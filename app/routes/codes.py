@@ -1,5 +1,9 @@
 """Every `code` that a problem can have, for the schema and the metrics. A test keeps it whole."""
 
+from typing import Annotated
+
+from pydantic import WithJsonSchema
+
 ERROR_CODES = (
     "already_enrolled",
     "attempt_lapsed",
@@ -58,3 +62,6 @@ ERROR_CODES = (
     "upload_too_slow",
     "wrong_encryption_key",
 )
+
+# Not enforced: a code missing from the list must not turn a refusal into a 500.
+type ErrorCode = Annotated[str, WithJsonSchema({"type": "string", "enum": list(ERROR_CODES)})]

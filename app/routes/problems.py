@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from app import errors, logs
-from app.routes.codes import ERROR_CODES
+from app.routes.codes import ErrorCode
 from core.errors import SaysoError
 
 log = logging.getLogger(__name__)
@@ -39,11 +39,7 @@ class Problem(BaseModel):
     type: str = "about:blank"
     title: str = Field(examples=["Not Found"])
     status: int = Field(examples=[404])
-    code: str = Field(
-        description="Stable, for programs.",
-        examples=["not_enrolled"],
-        json_schema_extra={"enum": list(ERROR_CODES)},
-    )
+    code: ErrorCode = Field(description="Stable, for programs.", examples=["not_enrolled"])
     detail: str = Field(description="The cause and the remedy, for people.")
     request_id: str
 
