@@ -1,7 +1,7 @@
 """The rows of a corpus's CSV manifest, as a program writes it or a spreadsheet saves it."""
 
 import csv
-import io
+import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,9 +20,12 @@ DELIMITERS = ",;\t|"
 # Among all code pages, a guess sometimes prefers a wrong one even to valid UTF-8.
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u2013\u2014", "''--")
+LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|.+")
 LINES_ABOVE_HEADER = 20
 MAX_MANIFEST_BYTES = 10 * MEGABYTE
 MAX_ROWS = 100_000  # of a few bytes each, a million would fit, and take half a gigabyte
+MAX_LINES = 1_100_000  # a spreadsheet may save all of its 1,048,576 rows, though empty
+MAX_ROW_LENGTH = 20_000  # characters, with room for the commas of all its 16,384 columns
 MAX_ID_LENGTH = 128
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -73,14 +76,36 @@ def _text_of(data: bytes) -> str:
         raise SaysoError(
             "bad_manifest", "The manifest's encoding is unknown. Save it as CSV UTF-8."
         )
-    return str(decoded)
+    text = str(decoded)
+    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
+        raise SaysoError(
+            "corpus_too_large", f"The manifest has over {MAX_LINES:,} lines. Delete the empty ones."
+        )
+    return text
 
 
 def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    """Each row's last line, and its cells."""
+    row_length = 0
+
+    def lines() -> Iterator[str]:
+        # Checked before `csv` makes an object of each cell. With quotes, a row spans many lines.
+        nonlocal row_length
+        for number, line in enumerate(LINE.finditer(text), 1):
+            row_length += line.end() - line.start()
+            if row_length > MAX_ROW_LENGTH:
+                raise fault_at(
+                    number,
+                    f"is in a row of over {MAX_ROW_LENGTH:,} characters. "
+                    "Check its quotes, or shorten it.",
+                )
+            yield line[0]
+
+    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
-            yield reader.line_num, [_tidied(cell) for cell in cells]
+            row_length = 0
+            yield reader.line_num, [cell and _tidied(cell) for cell in cells]
     except csv.Error as error:
         raise fault_at(reader.line_num, f"is not CSV ({error}). Check its quotes.") from error
 
@@ -90,15 +115,15 @@ def _tidied(cell: str) -> str:
 
 
 def _column_names(cells: list[str]) -> list[str]:
-    return [cell.casefold() for cell in cells]
+    return [cell and cell.casefold() for cell in cells]
 
 
 def _find_header(text: str) -> tuple[str, int, list[str]]:
-    candidates = [
+    candidates = (
         (delimiter, line, _column_names(cells))
         for delimiter in DELIMITERS
         for line, cells in islice(_records(text, delimiter), LINES_ABOVE_HEADER + 1)
-    ]
+    )
     delimiter, line, header = max(
         candidates,
         key=lambda found: (len(set(REQUIRED) & set(found[2])), -found[1]),
