@@ -1,8 +1,9 @@
 """Bytes to samples and back, within stated limits."""
 
 import io
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain
+from contextlib import closing
 from pathlib import Path
 
 import av
@@ -10,7 +11,9 @@ import numpy as np
 import soundfile
 
 from core.audio.channels import spoken_channel
+from core.audio.containers import Packet, packets, unreadable
 from core.audio.headerless import Headerless
+from core.audio.tracks import Track
 from core.errors import SaysoError
 from core.units import SAMPLE_RATE, TINY, Array, Samples, Seconds
 
@@ -18,16 +21,16 @@ MAX_BYTES = 32 * 1024 * 1024
 MAX_SECONDS = 60
 MAX_CHANNELS = 8
 MIN_RATE, MAX_RATE = 8_000, 192_000
-_SUFFIXES = ".wav .flac .ogg .opus .mp3 .m4a .mp4 .aac .webm .aif .aiff .sph .caf .amr .3gp"
+_SUFFIXES = (
+    ".wav .w64 .flac .ogg .oga .opus .mp3 .m4a .mp4 .aac .webm .mka .aif .aiff .sph .caf .amr .awb "
+    ".3gp .3ga .au .snd .wma .ts"
+)
 AUDIO_SUFFIXES = frozenset(_SUFFIXES.split())
 
-_OPEN_OPTIONS = {
-    # Playlist formats and protocols would let an upload name another file or a URL.
-    "format_whitelist": "wav,w64,flac,ogg,mp3,aac,mov,matroska,aiff,nistsphere,caf,amr",
-    "protocol_whitelist": "none",
-    "max_probe_packets": "1",
-    "max_size": "8192",  # WAV bytes a packet: smaller cost trips through Python, larger probing
-}
+_PADDING: Seconds = 0.1  # encoders pad the last frame
+_MAX_PACKETS_A_SECOND = 1_500  # TrueHD has 1,200, and Opus at most 400
+_MAX_FORMAT_CHANGES = 100  # each builds a resampler
+_MAX_BAD_SHARE = 2 / 3  # of the packets, as for the `ffmpeg` command
 
 
 def decode(
@@ -37,66 +40,90 @@ def decode(
     headerless: Headerless | None = None,
     max_seconds: Seconds = MAX_SECONDS,
 ) -> Samples:
-    """Decodes any common format to 16 kHz mono. `channel` counts from 0."""
+    """Decodes any common format to 16 kHz mono. `channel` counts from 0, across all tracks."""
     if len(data) > MAX_BYTES:
         raise SaysoError(
             "audio_too_large",
             f"The file has {len(data)} bytes and the limit is {MAX_BYTES}. Send a shorter one.",
         )
     try:
-        blocks = list(_blocks(data, headerless, max_seconds))
+        with closing(packets(data, headerless)) as source:
+            tracks = _tracks(_frames(source, max_seconds), max_seconds)
     except (av.FFmpegError, ValueError, OSError) as error:
-        raise _unreadable("it is damaged, empty or not audio") from error
-    if not blocks:
-        raise _unreadable("it holds no samples")
-    channels = np.concatenate(blocks).T
-    peak = np.abs(channels).max()
+        raise _damaged(error) from error
+    channels = [row for track in tracks for row in track]
+    _check_channels(len(channels))
+    if not any(map(len, channels)):
+        raise unreadable("it holds no samples. Check that the recorder had stopped and saved it.")
+    peak = np.max([np.abs(track).max(initial=0) for track in tracks])
     if not np.isfinite(peak):
-        raise _unreadable("some of its samples are not numbers (NaN or infinity)")
-    return np.ascontiguousarray(spoken_channel(channels / max(peak, 1), channel))
+        raise unreadable("some of its samples are NaN or infinite. Check the program that made it.")
+    if peak > 1:
+        channels = [row / peak for row in channels]
+    return spoken_channel(channels, channel)
 
 
-def _unreadable(cause: str) -> SaysoError:
-    return SaysoError(
-        "unreadable_audio",
-        f"The file cannot be read: {cause}. Send WAV, FLAC, Ogg, WebM, MP3, M4A, AIFF or SPHERE.",
-    )
+def _damaged(error: Exception) -> SaysoError:
+    said = getattr(error, "strerror", None) or error
+    return unreadable(f'its audio is damaged, and the decoder says "{said}". Record it again.')
 
 
-def _blocks(data: bytes, headerless: Headerless | None, max_seconds: Seconds) -> Iterator[Array]:
-    """Blocks of shape (samples, channels), checked as they come, since headers may lie."""
-    name, options = None, _OPEN_OPTIONS
-    if headerless:
-        name = headerless.encoding
-        options = options | headerless.demuxer_options | {"format_whitelist": name}
-    with av.open(io.BytesIO(data), "r", format=name, options=options) as file:
-        if not file.streams.audio:
-            raise _unreadable("it has no audio track")
-        resampler = av.AudioResampler(format="flt", rate=SAMPLE_RATE)
-        seconds = 0.0
-        for frame in chain(file.decode(audio=0), [None]):
-            if frame is not None:
-                _check_format(frame)
-                seconds += frame.samples / frame.sample_rate
-            if seconds > max_seconds + 0.1:  # encoders pad the last frame
-                raise SaysoError(
-                    "audio_too_long",
-                    f"The recording is longer than {max_seconds:g} s. Send only the passphrase.",
-                )
-            for block in resampler.resample(frame):
-                yield block.to_ndarray().reshape(block.samples, -1)
+def _frames(
+    source: Iterator[tuple[int, Packet]], max_seconds: Seconds
+) -> Iterator[tuple[int, av.AudioFrame]]:
+    """Each frame and its track. A packet that cannot be decoded is passed over."""
+    count = failures = 0
+    failure = None
+    for count, (track, packet) in enumerate(source, 1):
+        if count > _MAX_PACKETS_A_SECOND * max_seconds:
+            raise unreadable(f"it has over {count - 1} packets. Save it with longer ones.")
+        try:
+            for frame in packet.decode():
+                yield track, frame
+        except av.FFmpegError as error:
+            failures, failure = failures + 1, error
+    if failure and failures > _MAX_BAD_SHARE * (count - 1):
+        raise _damaged(failure)
 
 
-def _check_format(frame: av.AudioFrame) -> None:
-    if (count := frame.layout.nb_channels) > MAX_CHANNELS:
+def _tracks(frames: Iterator[tuple[int, av.AudioFrame]], max_seconds: Seconds) -> list[Array]:
+    """Each of shape (channels, samples). Checked as the frames come, since headers may lie."""
+    tracks: defaultdict[int, Track] = defaultdict(Track)
+    formats: dict[int, tuple[int, str, int]] = {}
+    changes = 0
+    for number, frame in frames:
+        track = tracks[number]
+        form = frame.layout.nb_channels, frame.format.name, frame.sample_rate
+        if form != formats.get(number):
+            formats[number] = form
+            _check_channels(sum(count for count, _, _ in formats.values()))
+            _check_rate(frame.sample_rate)
+            if (changes := changes + 1) > _MAX_FORMAT_CHANGES:
+                raise unreadable("its rate or channel count keeps changing. Record it again.")
+            track.restart()
+        if track.seconds + frame.samples / frame.sample_rate > max_seconds + _PADDING:
+            raise SaysoError(
+                "audio_too_long",
+                f"The recording is longer than {max_seconds:g} s. Send only the passphrase.",
+            )
+        track.add(frame)
+    # A track with no frames keeps its place, so that `channel` means the same in every call.
+    return [tracks[number].channels() for number in range(max(tracks, default=-1) + 1)]
+
+
+def _check_channels(count: int) -> None:
+    if count > MAX_CHANNELS:
         raise SaysoError(
             "too_many_channels",
             f"The recording has {count} channels and the limit is {MAX_CHANNELS}. Send it as mono.",
         )
-    if not MIN_RATE <= frame.sample_rate <= MAX_RATE:
+
+
+def _check_rate(rate: int) -> None:
+    if not MIN_RATE <= rate <= MAX_RATE:
         raise SaysoError(
             "unsupported_sample_rate",
-            f"The sample rate is {frame.sample_rate} Hz. Record at {MIN_RATE} to {MAX_RATE} Hz.",
+            f"The sample rate is {rate} Hz. Record at {MIN_RATE} to {MAX_RATE} Hz.",
         )
 
 
