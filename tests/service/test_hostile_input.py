@@ -2,6 +2,7 @@
 
 import re
 import resource
+import zlib
 from functools import cache
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 
 from app.routes.forms import MAX_UPLOAD_BYTES
 from core.audio.decoding import MAX_CHANNELS, MAX_RATE, MAX_SECONDS
+from tests.evaluation.corpora import zipped
 from tests.harness import audio_bytes, outcome
 from tests.service import wire
 from tests.service.sounds import encoded, samples_of, saved
@@ -52,6 +54,71 @@ def silent_flac(seconds, rate, channels):
 )
 def test_audio_past_a_limit_is_refused(capped, make, refusal):
     assert outcome(capped.verify("alice", make())) == refusal
+
+
+def deflated(start, megabytes):
+    packer = zlib.compressobj()
+    first = packer.compress(start) + packer.flush(zlib.Z_FULL_FLUSH)
+    zeros = packer.compress(bytes(2**20)) + packer.flush(zlib.Z_FULL_FLUSH)
+    checksum = zlib.adler32(start)
+    for _ in range(megabytes):
+        checksum = zlib.adler32(bytes(2**20), checksum)
+    return first + zeros * megabytes + packer.flush()[:-4] + checksum.to_bytes(4)
+
+
+def id3_cover(content, flags=b"\0\0"):
+    def size_of(data):
+        return bytes(len(data) >> shift & 127 for shift in (21, 14, 7, 0))
+
+    frame = b"APIC" + size_of(content) + flags + content
+    return b"ID3\4\0\0" + size_of(frame) + frame
+
+
+def huge_picture():
+    def chunk(data):
+        return (len(data) - 4).to_bytes(4) + data + zlib.crc32(data).to_bytes(4)
+
+    header = b"IHDR" + (8000).to_bytes(4) * 2 + bytes([8, 6, 0, 0, 0])  # 256 MB of RGBA
+    chunks = header, b"IDAT" + deflated(b"", 245), b"IEND"
+    return id3_cover(b"\0image/png\0\3\0\x89PNG\r\n\x1a\n" + b"".join(map(chunk, chunks)))
+
+
+def compressed_tag():
+    return id3_cover((2**28).to_bytes(4) + deflated(b"\0image/png\0\3\0", 245), flags=b"\0\x09")
+
+
+def added_memory(server, request):
+    """The response, and how far it raised the peak: under a cap, FFmpeg fails in silence."""
+
+    def peak():
+        status = Path(f"/proc/{server.process.pid}/status").read_text()
+        return 1024 * int(re.search(r"VmHWM:\s+(\d+)", status)[1])
+
+    Path(f"/proc/{server.process.pid}/clear_refs").write_text("5")  # resets the peak
+    before = peak()
+    return request(), peak() - before
+
+
+@pytest.mark.parametrize("tag", [huge_picture, compressed_tag])
+def test_a_cover_is_not_unpacked(capped, tag):
+    mp3 = tag() + encoded(samples_of("bob-4"), "mp3", "libmp3lame")
+    response, memory = added_memory(capped, lambda: capped.verify("alice", mp3))
+    assert outcome(response)[0] == "reject"
+    assert memory < 100 * 2**20
+
+
+@pytest.mark.parametrize(
+    ("filler", "code"),
+    [(b",", "bad_manifest"), (b'"\n",,,,,,,,,', "bad_manifest"), (b"\n", "corpus_too_large")],
+)
+def test_a_manifest_of_separators_is_refused(capped, filler, code):
+    manifest = b"path,speaker,phrase\n" + filler * (9_999_000 // len(filler))
+    files = {"corpus": ("corpus.zip", zipped({"phrases.csv": manifest}))}
+    response, memory = added_memory(
+        capped, lambda: capped.admin.post("/admin/evaluations", files=files)
+    )
+    assert outcome(response) == (422, code)
+    assert memory < 100 * 2**20
 
 
 def test_the_longest_recording_is_scored_as_one_try(capped):
@@ -100,6 +167,7 @@ def test_a_form_past_a_limit_is_refused(capped, request_):
 def bobs_take_in_every_format():
     take = samples_of("bob-4")
     containers = [("webm", "libopus"), ("ogg", "libopus"), ("mp4", "aac"), ("mp3", "libmp3lame")]
+    containers += [("asf", "wmav2"), ("mpegts", "aac"), ("au", "pcm_mulaw")]
     return [
         audio_bytes("bob-4"),
         saved(take, subtype="FLOAT"),
@@ -110,7 +178,7 @@ def bobs_take_in_every_format():
 
 @st.composite
 def damaged_audio(draw):
-    data = bytearray(bobs_take_in_every_format()[draw(st.integers(0, 8))])
+    data = bytearray(bobs_take_in_every_format()[draw(st.integers(0, 11))])
     places = st.integers(0, 100) | st.integers(0, len(data))  # headers, mostly
     for place, junk in draw(st.lists(st.tuples(places, st.binary(max_size=4)), max_size=8)):
         data[place : place + len(junk)] = junk
