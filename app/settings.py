@@ -14,6 +14,7 @@ from core.errors import SaysoError
 from core.verification.methods import ENHANCERS, SCORERS, Enhancer, Scorer
 
 MIN_ENCRYPTION_KEY_LENGTH = 32
+MAX_TAKES = 10
 
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 Days = Annotated[float, Field(ge=0, le=36_500)]
@@ -54,6 +55,7 @@ class Settings(BaseSettings):
     false_accept_rate: float = Field(default=0.001, gt=0, lt=1)
     allowed_methods: str = "all"
 
+    min_takes: int = Field(default=3, ge=1, le=MAX_TAKES)
     lockout_failures: int = Field(default=5, ge=0)
     replay_check: bool = True
     idempotency_seconds: float = Field(default=120, gt=0, le=3600)
@@ -61,7 +63,6 @@ class Settings(BaseSettings):
     attempt_retention_days: Days = 365
     audit_retention_days: Days = 730
     speaker_retention_days: Days = 0
-    flush_attempts: bool = False
 
     run_jobs: bool = True
     threads: int = Field(default=2, ge=1, le=32)

@@ -6,7 +6,6 @@ from pydantic import WithJsonSchema
 
 ERROR_CODES = (
     "already_enrolled",
-    "attempt_lapsed",
     "audio_too_large",
     "audio_too_long",
     "bad_corpus",
@@ -23,6 +22,7 @@ ERROR_CODES = (
     "duplicate_recording",
     "enrolment_changed",
     "evaluation_ended",
+    "false_accept_rate_not_permitted",
     "grid_too_large",
     "idempotency_key_reused",
     "internal_error",
@@ -44,7 +44,9 @@ ERROR_CODES = (
     "noise_exists",
     "not_enrolled",
     "overloaded",
+    "replay",
     "request_too_large",
+    "suspended",
     "too_little_noise",
     "too_little_speech",
     "too_many_channels",
@@ -52,6 +54,7 @@ ERROR_CODES = (
     "too_many_noises",
     "too_noisy",
     "unknown_attempt",
+    "unknown_erasure",
     "unknown_evaluation",
     "unknown_key",
     "unknown_noise",

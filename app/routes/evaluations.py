@@ -2,19 +2,19 @@
 
 from typing import Annotated
 
-from fastapi import Depends, File, Query, Request, Response, UploadFile
+from fastapi import File, Query, Response, UploadFile
 from pydantic import Field
 
+from app.routes.bodies import MAX_FIELD_BYTES
 from app.routes.dependencies import CallerDep, ContextDep, QueueDep
 from app.routes.forms import content_of
-from app.routes.guard import MAX_FIELD_BYTES, guarded_router, has_body
+from app.routes.guard import guarded_router
 from app.schemas.fields import Text
 from app.schemas.paging import Page
 from app.usecases.evaluation import evaluations, reports
 from app.usecases.evaluation.evaluations import Evaluation, EvaluationFilter
 from app.usecases.evaluation.live_eer import EerQuery, LiveEer, live_eer
 from app.usecases.evaluation.reports import ReportFilter, ResultFilter
-from core.errors import SaysoError
 from core.evaluation.corpora.files import MAX_ZIP_BYTES
 from core.evaluation.plan import Plan
 from core.evaluation.reports.formats import MEDIA_TYPES, Format, render
@@ -24,8 +24,6 @@ router = guarded_router("admin", tag="Evaluation")
 uploading = guarded_router(
     "admin", tag="Evaluation", max_bytes=MAX_ZIP_BYTES + MAX_FIELD_BYTES, queue="corpora"
 )
-
-FORM_TYPES = ("multipart/form-data", "application/x-www-form-urlencoded")
 
 
 class EvaluationForm(Plan):
@@ -38,22 +36,13 @@ class ReportQuery(ResultFilter):
     format: Format = "json"
 
 
-async def _require_form(request: Request) -> None:
-    """Every field is optional, so any other body would quietly start the default evaluation."""
-    is_form = request.headers.get("content-type", "").lower().startswith(FORM_TYPES)
-    if not is_form and has_body(request):
-        raise SaysoError(
-            "invalid_request", "Send a multipart form (with curl, -F corpus=@FILE -F grid=clean)."
-        )
-
-
 @router.get("/admin/eer")
 def read_live_eer(query: Annotated[EerQuery, Query()], context: ContextDep) -> LiveEer:
     """From the labelled attempts of one method and model version, without replays."""
     return live_eer(context, query)
 
 
-@uploading.post("/admin/evaluations", status_code=202, dependencies=[Depends(_require_form)])
+@uploading.post("/admin/evaluations", status_code=202)
 async def request_evaluation(
     form: Annotated[EvaluationForm, File()],
     context: ContextDep,
@@ -82,9 +71,9 @@ def read_evaluation(evaluation_id: Text, context: ContextDep) -> Evaluation:
 
 
 @router.delete("/admin/evaluations/{evaluation_id}")
-def cancel_evaluation(evaluation_id: Text, context: ContextDep) -> Evaluation:
+def cancel_evaluation(evaluation_id: Text, context: ContextDep, caller: CallerDep) -> Evaluation:
     """Stops it and deletes its corpus. It stays in the list, as `cancelled`."""
-    return evaluations.cancel_evaluation(context, evaluation_id)
+    return evaluations.cancel_evaluation(context, caller, evaluation_id)
 
 
 @router.get("/admin/reports")

@@ -5,10 +5,10 @@ from typing import Annotated, Any, cast
 from fastapi import Header, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.routes.guard import MAX_FIELD_BYTES
+from app.routes.bodies import MAX_FIELD_BYTES
 from app.schemas.fields import Identifier, Prose, Text
+from app.settings import MAX_TAKES
 from app.usecases.voice.claims import DEFAULT_PHRASE, Claim, Upload
-from app.usecases.voice.enrolling import MAX_TAKES, MIN_TAKES
 from core.audio.decoding import MAX_BYTES, MAX_CHANNELS, MAX_RATE, MIN_RATE
 from core.audio.headerless import Encoding, Headerless
 from core.verification.methods import AUTO, Enhancer, Scorer
@@ -65,9 +65,10 @@ class _ClaimForm(AudioForm):
 
 class EnrolForm(_ClaimForm):
     files: list[UploadFile] = Field(
-        min_length=MIN_TAKES,
+        min_length=1,
         max_length=MAX_TAKES,
-        description="Separate takes of the passphrase, recorded somewhere quiet.",
+        description="Separate takes of the passphrase, recorded somewhere quiet. At least "
+        "`SAYSO_MIN_TAKES`, which is 3 by default.",
     )
     replace: bool = Field(default=False, description="Needs the scope `manage`.")
     consent: Prose | None = Field(default=None, description="Stored with the time.")

@@ -3,22 +3,17 @@
 from typing import Annotated
 
 from fastapi import Query
-from pydantic import BaseModel
 
 from app import logs
 from app.routes.dependencies import CallerDep, ContextDep
 from app.routes.guard import guarded_router
 from app.schemas.fields import Text
+from app.schemas.keys import ApiKey, KeyRequest, NewApiKey, SignIn
 from app.schemas.paging import Page, PageQuery
 from app.usecases.admin import keys
-from app.usecases.admin.keys import ApiKey, KeyRequest, NewApiKey
 
 router = guarded_router("admin", tag="Keys")
 public = guarded_router(tag="Keys")
-
-
-class SignIn(BaseModel):
-    token: Text
 
 
 @router.post("/admin/keys", status_code=201)

@@ -9,8 +9,8 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, gene
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from app.routes.codes import ERROR_CODES
+from app.schemas.attempts import Reason
 from app.settings import Settings
-from app.usecases.speakers.attempts import Reason
 
 REQUESTS = Counter("sayso_requests", "Requests answered.", ["method", "route", "status"])
 SECONDS = Histogram(

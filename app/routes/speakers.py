@@ -1,69 +1,126 @@
-"""What is held on a person, unlocking and erasure."""
+"""What is held on a person; their lock, consent and erasure."""
 
 from typing import Annotated
 
-from fastapi import Query, Response
+from fastapi import APIRouter, Query, Response
 
 from app.routes.dependencies import CallerDep, ContextDep
 from app.routes.guard import guarded_router
-from app.schemas.fields import Identifier
+from app.schemas.fields import Identifier, Prose, Text
 from app.schemas.paging import Page
+from app.schemas.speakers import (
+    Consent,
+    ConsentRequest,
+    Erasure,
+    Lock,
+    Phrase,
+    Speaker,
+    SpeakerQuery,
+    SpeakerStatus,
+    Suspension,
+)
 from app.usecases.speakers import export, speakers
-from app.usecases.speakers.lockout import Lock
-from app.usecases.speakers.speakers import Phrase, Speaker, SpeakerFilter
 from app.usecases.voice.claims import Claim
 
-router = guarded_router("manage", tag="Speakers")
+prompting = guarded_router("verify", "enroll", "support", "manage", tag="Speakers")
+supporting = guarded_router("support", "manage", tag="Speakers")
+managing = guarded_router("manage", tag="Speakers")
 
 ZIP = "application/zip"
+RECEIPT = "Erasure-Receipt"
+RECEIPT_HEADER = {"description": "For GET /erasures/{subject}.", "schema": {"type": "string"}}
 
 
-@router.get("/speakers")
-def list_speakers(query: Annotated[SpeakerFilter, Query()], context: ContextDep) -> Page[Speaker]:
+@prompting.get("/speakers/{speaker_id}/status")
+def get_status(speaker_id: Identifier, context: ContextDep) -> SpeakerStatus:
+    """Whether it is worth asking them to speak. An unknown speaker gives 404."""
+    return speakers.get_status(context, speaker_id)
+
+
+@supporting.get("/speakers")
+def list_speakers(query: Annotated[SpeakerQuery, Query()], context: ContextDep) -> Page[Speaker]:
     return speakers.list_speakers(context, query)
 
 
-@router.get("/speakers/{speaker_id}")
+@supporting.get("/speakers/{speaker_id}")
 def get_speaker(speaker_id: Identifier, context: ContextDep) -> Speaker:
     return speakers.get_speaker(context, speaker_id)
 
 
-@router.delete("/speakers/{speaker_id}", status_code=204)
-def erase_speaker(speaker_id: Identifier, context: ContextDep, caller: CallerDep) -> None:
-    """Erases their audio, voiceprints and fingerprints, and unlinks their attempts."""
-    speakers.erase(context, caller, speaker_id)
-
-
-@router.get("/speakers/{speaker_id}/phrases/{phrase_id}")
+@supporting.get("/speakers/{speaker_id}/phrases/{phrase_id}")
 def get_phrase(speaker_id: Identifier, phrase_id: Identifier, context: ContextDep) -> Phrase:
     return speakers.get_phrase(context, Claim(speaker_id, phrase_id))
 
 
-@router.delete("/speakers/{speaker_id}/phrases/{phrase_id}", status_code=204)
-def delete_phrase(
-    speaker_id: Identifier, phrase_id: Identifier, context: ContextDep, caller: CallerDep
-) -> None:
-    """Deleting a speaker's last phrase erases the speaker."""
-    speakers.delete_phrase(context, caller, Claim(speaker_id, phrase_id))
-
-
-@router.get("/speakers/{speaker_id}/lock")
+@supporting.get("/speakers/{speaker_id}/lock")
 def get_lock(speaker_id: Identifier, context: ContextDep) -> Lock:
     return speakers.get_speaker(context, speaker_id).lock
 
 
-@router.delete("/speakers/{speaker_id}/lock", status_code=204)
-def unlock_speaker(speaker_id: Identifier, context: ContextDep, caller: CallerDep) -> None:
-    """Lifts a lockout, and forgets the failures."""
-    speakers.unlock(context, caller, speaker_id)
+@supporting.put("/speakers/{speaker_id}/lock")
+def suspend_speaker(
+    speaker_id: Identifier, request: Suspension, context: ContextDep, caller: CallerDep
+) -> Lock:
+    """/verify answers 403 `suspended` until the lock is deleted."""
+    return speakers.suspend(context, caller, speaker_id, request.reason)
 
 
-@router.get(
+@supporting.delete("/speakers/{speaker_id}/lock", status_code=204)
+def unlock_speaker(
+    speaker_id: Identifier,
+    context: ContextDep,
+    caller: CallerDep,
+    reason: Annotated[Prose | None, Query(description="For the audit trail.")] = None,
+) -> None:
+    """Lifts a lockout or a suspension, and forgets the failures."""
+    speakers.unlock(context, caller, speaker_id, reason)
+
+
+@supporting.get("/erasures/{subject}")
+def get_erasure(subject: Text, context: ContextDep) -> Erasure:
+    """Proves that a speaker was erased, and when. It outlasts the audit trail."""
+    return speakers.get_erasure(context, subject)
+
+
+@managing.delete(
+    "/speakers/{speaker_id}",
+    status_code=204,
+    responses={204: {"headers": {RECEIPT: RECEIPT_HEADER}}},
+)
+def erase_speaker(
+    speaker_id: Identifier, context: ContextDep, caller: CallerDep, response: Response
+) -> None:
+    """Erases their audio, voiceprints, fingerprints and consents, and unlinks their attempts."""
+    response.headers[RECEIPT] = speakers.erase(context, caller, speaker_id)
+
+
+@managing.delete("/speakers/{speaker_id}/phrases/{phrase_id}", status_code=204)
+def delete_phrase(
+    speaker_id: Identifier, phrase_id: Identifier, context: ContextDep, caller: CallerDep
+) -> None:
+    """Deletes its audio and voiceprint. The speaker stays, also if it was their last phrase."""
+    speakers.delete_phrase(context, caller, Claim(speaker_id, phrase_id))
+
+
+@managing.post("/speakers/{speaker_id}/consents", status_code=201)
+def renew_consent(
+    speaker_id: Identifier, request: ConsentRequest, context: ContextDep, caller: CallerDep
+) -> Consent:
+    """Records a consent beside the earlier ones."""
+    return speakers.renew_consent(context, caller, speaker_id, request)
+
+
+@managing.get(
     "/speakers/{speaker_id}/export",
     response_class=Response,
-    responses={200: {"content": {ZIP: {}}}},
+    responses={200: {"content": {ZIP: {"schema": {"type": "string", "format": "binary"}}}}},
 )
 def export_speaker(speaker_id: Identifier, context: ContextDep, caller: CallerDep) -> Response:
-    """A zip of their record, attempts, enrolment audio and voiceprints, not encrypted."""
+    """A zip of their record, attempts, takes and voiceprints, not encrypted."""
     saved_as = {"Content-Disposition": 'attachment; filename="sayso-export.zip"'}
     return Response(export.export(context, caller, speaker_id), media_type=ZIP, headers=saved_as)
+
+
+router = APIRouter()
+for routes in (prompting, supporting, managing):
+    router.include_router(routes)

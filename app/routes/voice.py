@@ -2,27 +2,36 @@
 
 from typing import Annotated
 
-from fastapi import File
+from fastapi import File, Response
 
 from app.routes import metrics
 from app.routes.dependencies import CallerDep, ContextDep, QueueDep
 from app.routes.forms import MAX_UPLOAD_BYTES, EnrolForm, IdempotencyKey, VerifyForm
 from app.routes.guard import guarded_router
 from app.routes.problems import documented
+from app.schemas.attempts import Verification
+from app.schemas.speakers import Enrolled
 from app.usecases.voice import enrolling as enrolment
 from app.usecases.voice import verification
 from app.usecases.voice.claims import choose_method
-from app.usecases.voice.enrolling import Enrolled, EnrolRequest
-from app.usecases.voice.verification import Verification, VerifyRequest
+from app.usecases.voice.enrolling import EnrolRequest
+from app.usecases.voice.verification import VerifyRequest
 
 enrolling = guarded_router("enroll", "manage", tag="Voice", max_bytes=MAX_UPLOAD_BYTES)
 verifying = guarded_router("verify", tag="Voice", max_bytes=MAX_UPLOAD_BYTES)
+
+REPEATED = "Idempotent-Replayed"
+REPEATED_HEADER = {
+    "description": "`true` if this is the reply to an earlier request with this Idempotency-Key.",
+    "schema": {"type": "string"},
+}
 
 
 @enrolling.post(
     "/enroll",
     status_code=201,
     responses={
+        201: {"headers": {REPEATED: REPEATED_HEADER}},
         409: documented("This speaker and phrase are enrolled already."),
         422: documented("A field or a take is at fault; `detail` names it."),
     },
@@ -32,16 +41,22 @@ async def enroll(
     context: ContextDep,
     caller: CallerDep,
     queue: QueueDep,
+    response: Response,
     idempotency_key: IdempotencyKey = None,
 ) -> Enrolled:
-    """Learns a speaker's passphrase from three to ten takes. A refusal stores nothing."""
+    """Learns a speaker's passphrase from up to ten takes. A refusal stores nothing."""
     request = EnrolRequest(form.claim, form.takes, form.replace, form.consent, idempotency_key)
-    return await queue.run(enrolment.enrol, context, caller, request)
+    reply, repeated = await queue.run(enrolment.enrol, context, caller, request)
+    if repeated:
+        response.headers[REPEATED] = "true"
+    return reply
 
 
 @verifying.post(
     "/verify",
     responses={
+        200: {"headers": {REPEATED: REPEATED_HEADER}},
+        403: documented("The speaker is suspended, or the key may not ask for this."),
         404: documented("This speaker and phrase are not enrolled."),
         429: documented("The speaker is locked out. See `Retry-After`."),
     },
@@ -51,13 +66,18 @@ async def verify(
     context: ContextDep,
     caller: CallerDep,
     queue: QueueDep,
+    response: Response,
     idempotency_key: IdempotencyKey = None,
 ) -> Verification:
     """Decides one login attempt. A rejection is a 200 too: only `accept` authenticates."""
     method = choose_method(context.settings, form.enhancer, form.scorer, form.noise)
     request = VerifyRequest(form.claim, form.upload, method, form.reference, idempotency_key)
     reply, repeated = await queue.run(verification.verify, context, caller, request)
-    if not repeated:
+    if repeated:
+        response.headers[REPEATED] = "true"
+    else:
         outcome = (reply.decision, reply.reason or "none")
         metrics.VERIFICATIONS.labels(*outcome, reply.enhancer, reply.scorer).inc()
+        if reply.locked_until:
+            metrics.LOCKS.inc()
     return reply

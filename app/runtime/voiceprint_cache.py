@@ -11,6 +11,7 @@ from app.storage.cipher import Cipher
 from app.storage.database import Database
 from app.storage.enrolments import Enrolment
 from app.storage.fingerprints import EMPTY_HISTORY, ReplayHistory
+from app.storage.speakers import SpeakerRow
 from core.audio.decoding import decode
 from core.units import Arrays, Samples
 from core.verification.engine import Engine
@@ -52,11 +53,11 @@ class StoredParts:
 @dataclass
 class _Entry:
     voiceprint: Voiceprint
-    heard: ReplayHistory = EMPTY_HISTORY
+    history: ReplayHistory = EMPTY_HISTORY
 
 
 class VoiceprintCache:
-    """Keyed by enrolments, which never change: an entry can outlive its row, but not differ."""
+    """Keyed by an enrolment at one revision, so that no replica uses takes that have changed."""
 
     def __init__(self, database: Database, cipher: Cipher, size: int) -> None:
         self._database = database
@@ -72,19 +73,21 @@ class VoiceprintCache:
         voiceprint.prepare()  # after a change of models, this decodes the takes once for all parts
         return voiceprint
 
-    def heard(self, engine: Engine, enrolment: Enrolment, last_serial: int) -> ReplayHistory:
-        """The speaker's fingerprints, at least up to `last_serial`. Only new ones are fetched."""
+    def history(self, engine: Engine, enrolment: Enrolment, speaker: SpeakerRow) -> ReplayHistory:
+        """The speaker's fingerprints, at least up to their last. Only new ones are fetched."""
         entry = self._entry(engine, enrolment)
-        heard = entry.heard
-        if heard.last_serial < last_serial:
+        known = entry.history
+        if known.last_serial < speaker.last_fingerprint:
             with self._database.read() as connection:
-                heard = entry.heard = fingerprints.catch_up(
-                    connection, self._cipher, enrolment.speaker_id, heard, last_serial
+                known = entry.history = fingerprints.catch_up(
+                    connection, self._cipher, speaker.speaker_id, known, speaker.last_fingerprint
                 )
-        return heard
+        return known
 
-    def remember(self, engine: Engine, enrolment: Enrolment, heard: ReplayHistory) -> None:
-        self._entry(engine, enrolment).heard = heard
+    def remember(self, enrolment: Enrolment, committed: ReplayHistory) -> None:
+        with self._lock:
+            if entry := self._cache.get(enrolment):
+                entry.history = committed
 
     def _entry(self, engine: Engine, enrolment: Enrolment) -> _Entry:
         with self._lock:
@@ -109,8 +112,8 @@ class VoiceprintCache:
         if not cached:
             return
         with self._database.read() as connection:
-            existing = enrolments.existing_ids(connection, [each.id for each in cached])
+            current = enrolments.with_ids(connection, [each.id for each in cached])
         with self._lock:
             for enrolment in cached:
-                if enrolment.id not in existing:
+                if enrolment not in current:
                     self._cache.pop(enrolment, None)

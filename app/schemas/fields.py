@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 MAX_IDENTIFIER_LENGTH = 128
+MAX_FALSE_ACCEPT_RATE = 0.05
 # Control characters, lone surrogates, and line and paragraph separators.
 UNPRINTABLE = frozenset({"Cc", "Cs", "Zl", "Zp"})
 
@@ -35,7 +36,7 @@ def _identifier(text: str) -> str:
     return text
 
 
-def _in_utc(moment: datetime) -> datetime:
+def in_utc(moment: datetime) -> datetime:
     try:
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except OverflowError:
@@ -50,4 +51,5 @@ Identifier = Annotated[
 ]
 Text = Annotated[str, Field(min_length=1, max_length=128), AfterValidator(_printable)]
 Prose = Annotated[str, Field(min_length=1, max_length=4000), AfterValidator(_prose)]
-Moment = Annotated[datetime, AfterValidator(_in_utc)]
+Rate = Annotated[float, Field(gt=0, le=MAX_FALSE_ACCEPT_RATE)]
+Moment = Annotated[datetime, AfterValidator(in_utc)]

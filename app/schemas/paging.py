@@ -1,10 +1,6 @@
 """The question and the answer of every listing."""
 
-from typing import TypeVar
-
 from pydantic import BaseModel, ConfigDict, Field
-
-Item = TypeVar("Item")
 
 
 class PageQuery(BaseModel):

@@ -10,7 +10,7 @@ from app.storage.paging import fetch_page
 from app.storage.schema import Timestamp, now
 from app.storage.tables import api_keys, sign_in_links
 
-_VALID = select(api_keys.c.id, api_keys.c.scopes).where(
+_VALID = select(*api_keys.c["id", "scopes", "max_false_accept_rate"]).where(
     api_keys.c.digest == bindparam("digest"),
     api_keys.c.revoked_at.is_(None),
     or_(api_keys.c.expires_at.is_(None), api_keys.c.expires_at > bindparam("now")),
@@ -52,5 +52,7 @@ def spend_sign_in_link(connection: Connection, digest: str) -> bool:
 
 
 def forget_expired(connection: Connection) -> None:
-    for table in (sign_in_links, api_keys):
-        connection.execute(delete(table).where(table.c.expires_at < now()))
+    """Other keys stay, since attempts and audit events name them."""
+    connection.execute(delete(sign_in_links).where(sign_in_links.c.expires_at < now()))
+    expired = api_keys.c.expires_at < now()
+    connection.execute(delete(api_keys).where(expired, api_keys.c.from_sign_in))

@@ -30,6 +30,7 @@ class Enrolment:
     id: str
     speaker_id: str
     phrase_id: str
+    revision: int = 0  # rises whenever takes are added or dropped
 
     @property
     def key(self) -> dict[str, str]:
@@ -42,7 +43,7 @@ def _belongs(table: Table) -> ColumnElement[bool]:
     return and_(*(table.c[name] == bindparam(name) for name in names))
 
 
-_ALL = select(enrolments.c.id, enrolments.c.speaker_id, enrolments.c.phrase_id)
+_ALL = select(*enrolments.c["id", "speaker_id", "phrase_id", "revision"])
 _ONE = _ALL.filter_by(speaker_id=bindparam("speaker_id"), phrase_id=bindparam("phrase_id"))
 _TAKES = select(takes).where(_belongs(takes)).order_by(takes.c.position)
 _PARTS = (
@@ -78,8 +79,8 @@ def lacking(connection: Connection, parts: Collection[str]) -> list[Enrolment]:
     return [Enrolment(*row) for row in connection.execute(query)]
 
 
-def existing_ids(connection: Connection, ids: Sequence[str]) -> set[str]:
-    return set(connection.scalars(select(enrolments.c.id).where(enrolments.c.id.in_(ids))))
+def with_ids(connection: Connection, ids: Sequence[str]) -> set[Enrolment]:
+    return {Enrolment(*row) for row in connection.execute(_ALL.where(enrolments.c.id.in_(ids)))}
 
 
 def of_speakers(connection: Connection, speaker_ids: Sequence[str]) -> Sequence[RowMapping]:
@@ -107,9 +108,9 @@ def remove(connection: Connection, enrolment_id: str) -> None:
 
 
 def hold(connection: Connection, enrolment: Enrolment) -> bool:
-    """Keeps it from being erased until the transaction ends. False if it is gone already."""
-    query = _ALL.where(enrolments.c.id == enrolment.id).with_for_update(read=True, key_share=True)
-    return connection.execute(query).first() is not None
+    """Keeps it as it is until the transaction ends. False if it is gone, or has other takes."""
+    query = _ALL.filter_by(id=enrolment.id, revision=enrolment.revision)
+    return connection.execute(query.with_for_update(read=True)).first() is not None
 
 
 def load_audio(connection: Connection, cipher: Cipher, enrolment: Enrolment) -> list[bytes]:
@@ -143,9 +144,8 @@ def part_names(connection: Connection, enrolment: Enrolment) -> list[str]:
 def with_other_parts(connection: Connection, parts: Collection[str]) -> list[Enrolment]:
     """The enrolments for which anything but `parts` is stored."""
     columns = voiceprint_parts.c
-    query = select(columns.enrolment_id, columns.speaker_id, columns.phrase_id).distinct()
-    rows = connection.execute(query.where(columns.part.not_in(list(parts))))
-    return [Enrolment(*row) for row in rows]
+    owners = select(columns.enrolment_id).where(columns.part.not_in(list(parts)))
+    return [Enrolment(*row) for row in connection.execute(_ALL.where(enrolments.c.id.in_(owners)))]
 
 
 def keep_only_parts(connection: Connection, enrolment: Enrolment, parts: Collection[str]) -> None:

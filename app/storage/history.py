@@ -1,16 +1,26 @@
-"""Attempts and audit events: tables that only grow, until their retention ends."""
+"""Attempts, refusals and audit events: tables that only grow, until their retention ends."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, RowMapping, Table, delete, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    RowMapping,
+    Table,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from app.storage.paging import fetch_page
 from app.storage.schema import first_id_at
-from app.storage.tables import attempts, audit_events
+from app.storage.tables import api_keys, attempts, audit_events
 
-_PERSONAL_COLUMNS = ("speaker_id", "phrase_id", "reference")
+_PERSONAL_COLUMNS = ("speaker_id", "phrase_id", "reference", "detail")
 _ADD_ATTEMPT = insert(attempts)
 
 
@@ -18,28 +28,42 @@ def add_attempt(connection: Connection, row: Mapping[str, Any]) -> None:
     connection.execute(_ADD_ATTEMPT, row)
 
 
+def find_attempt(connection: Connection, attempt_id: str) -> RowMapping | None:
+    """With `key_name`."""
+    query = select(attempts, api_keys.c.name.label("key_name")).where(attempts.c.id == attempt_id)
+    with_key = query.outerjoin(api_keys, api_keys.c.id == attempts.c.api_key_id)
+    return connection.execute(with_key).mappings().first()
+
+
 def set_label(connection: Connection, attempt_id: str, label: str | None) -> RowMapping | None:
     change = update(attempts).where(attempts.c.id == attempt_id).values(label=label)
     return connection.execute(change.returning(attempts)).mappings().first()
 
 
-def page(
-    connection: Connection,
-    table: Table,
-    *,
-    limit: int,
-    cursor: str | None = None,
-    since: datetime | None = None,
-    until: datetime | None = None,
-    **values: str | None,
-) -> tuple[Sequence[RowMapping], str | None]:
-    """The newest rows from `since` up to, not including, `until` that have these column values."""
-    query = select(table).filter_by(**values)
+def matching(
+    table: Table, *, since: datetime | None = None, until: datetime | None = None, **values: object
+) -> list[ColumnElement[bool]]:
+    """For the rows from `since` up to, not including, `until` that have these column values."""
+    conditions = [table.c[name] == value for name, value in values.items()]
     if since:
-        query = query.where(table.c.id >= first_id_at(since))
+        conditions.append(table.c.id >= first_id_at(since))
     if until:
-        query = query.where(table.c.id < first_id_at(until))
+        conditions.append(table.c.id < first_id_at(until))
+    return conditions
+
+
+def page(
+    connection: Connection, table: Table, *, limit: int, cursor: str | None = None, **filters: Any
+) -> tuple[Sequence[RowMapping], str | None]:
+    """The newest of the rows that `matching` chooses."""
+    query = select(table).where(*matching(table, **filters))
     return fetch_page(connection, query, table.c.id, limit=limit, cursor=cursor)
+
+
+def count_outcomes(connection: Connection, **filters: Any) -> Sequence[RowMapping]:
+    outcome, count = attempts.c["decision", "reason"], func.count().label("attempts")
+    query = select(*outcome, count).where(*matching(attempts, **filters)).group_by(*outcome)
+    return connection.execute(query.order_by(count.desc(), *outcome)).mappings().all()
 
 
 def unlink(connection: Connection, speaker_id: str) -> None:

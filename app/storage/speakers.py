@@ -1,17 +1,28 @@
 """A speaker's row. Whatever changes a speaker's data locks it first, so changes take turns."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    bindparam,
+    delete,
+    func,
+    insert,
+    or_,
+    select,
+    update,
+)
 
 from app.storage import history
 from app.storage.database import upsert
+from app.storage.enrolments import Enrolment
 from app.storage.paging import fetch_page
-from app.storage.schema import new_id, now
+from app.storage.schema import made_at, new_id, now
 from app.storage.tables import enrolments, erasures, speakers
 
 
@@ -21,20 +32,24 @@ class SpeakerRow:
     subject: str
     created_at: datetime
     last_used_at: datetime
-    failures: int
-    failed_at: datetime | None
-    reservations: dict[str, float]
-    last_fingerprint: int
+    failures: int = 0
+    failed_at: datetime | None = None
+    last_fingerprint: int = 0
+    failed_phrases: list[str] = field(default_factory=list)  # of the newest failures, in order
+    suspended_at: datetime | None = None
+    suspension_reason: str | None = None
+    reservations: dict[str, float] = field(default_factory=dict)
 
 
 _FIND = select(speakers).where(speakers.c.speaker_id == bindparam("speaker_id"))
 _LOCK = _FIND.with_for_update(key_share=True, of=speakers)
-_LOCK_ENROLLED = (
-    _LOCK.add_columns(enrolments.c.id)
+_FIND_ENROLLED = (
+    _FIND.add_columns(enrolments.c.id, enrolments.c.revision)
     .join(enrolments)
     .where(enrolments.c.phrase_id == bindparam("phrase_id"))
 )
 _CHANGE = update(speakers).where(speakers.c.speaker_id == bindparam("whose"))
+_CHANGING = sorted(set(speakers.c.keys()) - {"speaker_id", "subject", "created_at"})
 
 
 def find(connection: Connection, speaker_id: str) -> SpeakerRow | None:
@@ -47,22 +62,21 @@ def lock(connection: Connection, speaker_id: str) -> SpeakerRow | None:
     return SpeakerRow(*row) if row else None
 
 
-def lock_enrolled(
+def find_enrolled(
     connection: Connection, speaker_id: str, phrase_id: str
-) -> tuple[SpeakerRow, str] | None:
-    """With the id of that phrase's enrolment, as it was before any wait for the lock."""
+) -> tuple[SpeakerRow, Enrolment] | None:
     claim = {"speaker_id": speaker_id, "phrase_id": phrase_id}
-    row = connection.execute(_LOCK_ENROLLED, claim).first()
+    row = connection.execute(_FIND_ENROLLED, claim).first()
     if row is None:
         return None
-    *speaker, enrolment_id = row
-    return SpeakerRow(*speaker), enrolment_id
+    *speaker, enrolment_id, revision = row
+    return SpeakerRow(*speaker), Enrolment(enrolment_id, speaker_id, phrase_id, revision)
 
 
 def lock_or_add(connection: Connection, speaker_id: str) -> tuple[SpeakerRow, bool]:
     """The row, and whether it is new."""
     moment = now()
-    new = SpeakerRow(speaker_id, new_id(), moment, moment, 0, None, {}, 0)
+    new = SpeakerRow(speaker_id, new_id(), moment, moment)
     statement = upsert(connection, speakers).on_conflict_do_update(
         index_elements=["speaker_id"], set_={"last_used_at": moment}
     )
@@ -75,12 +89,32 @@ def change(connection: Connection, speaker_id: str, **values: Any) -> None:
     connection.execute(_CHANGE, {"whose": speaker_id, **values})
 
 
+def save(connection: Connection, speaker: SpeakerRow) -> None:
+    """The row must have been locked since it was read."""
+    change(connection, speaker.speaker_id, **{name: getattr(speaker, name) for name in _CHANGING})
+
+
+def starts_with(prefix: str) -> ColumnElement[bool]:
+    """Not LIKE, which ignores case on SQLite."""
+    return func.substr(speakers.c.speaker_id, 1, len(prefix)) == prefix
+
+
+def is_locked(if_failed_after: Mapping[int, datetime]) -> ColumnElement[bool]:
+    """Suspended, or with one of these counts of failures or more, the last after its moment."""
+    locked_out = (
+        (speakers.c.failures >= count) & (speakers.c.failed_at > moment)
+        for count, moment in if_failed_after.items()
+    )
+    return or_(speakers.c.suspended_at.is_not(None), *locked_out)
+
+
 def page(
-    connection: Connection, prefix: str | None, limit: int, cursor: str | None
+    connection: Connection,
+    conditions: Sequence[ColumnElement[bool]],
+    limit: int,
+    cursor: str | None,
 ) -> tuple[list[SpeakerRow], str | None]:
-    query, key = select(speakers), speakers.c.speaker_id
-    if prefix:  # not LIKE, which ignores case on SQLite
-        query = query.where(func.substr(key, 1, len(prefix)) == prefix)
+    query, key = select(speakers).where(*conditions), speakers.c.speaker_id
     rows, cursor = fetch_page(connection, query, key, limit=limit, cursor=cursor, descending=False)
     return [SpeakerRow(**row) for row in rows], cursor
 
@@ -94,6 +128,12 @@ def erase(connection: Connection, speaker_id: str) -> None:
     """Audio, voiceprints and fingerprints go with the row."""
     connection.execute(delete(speakers).where(speakers.c.speaker_id == speaker_id))
     history.unlink(connection, speaker_id)
+
+
+def erased_at(connection: Connection, subject: str) -> datetime | None:
+    first = select(func.min(erasures.c.id)).filter_by(subject=subject, phrase_digest=None)
+    erasure_id = connection.scalar(first)
+    return made_at(erasure_id) if erasure_id else None
 
 
 def phrase_digest(subject: str, phrase_id: str) -> str:

@@ -16,6 +16,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
     text,
 )
 
@@ -69,6 +70,8 @@ api_keys = Table(
     Column("created_at", Timestamp, nullable=False),
     Column("expires_at", Timestamp),
     Column("revoked_at", Timestamp),
+    Column("max_false_accept_rate", Double),
+    Column("from_sign_in", Boolean, nullable=False, server_default=false()),  # goes once expired
 )
 
 sign_in_links = Table(
@@ -88,8 +91,22 @@ speakers = Table(
     Column("last_used_at", Timestamp, nullable=False),
     Column("failures", Integer, nullable=False),
     Column("failed_at", Timestamp),
-    Column("reservations", JSON, nullable=False),  # attempt id -> when it lapses, in Unix time
     Column("last_fingerprint", Integer, nullable=False),
+    Column("failed_phrases", JSON, nullable=False, server_default="[]"),  # of each failure
+    Column("suspended_at", Timestamp),
+    Column("suspension_reason", Text),
+    Column("reservations", JSON, nullable=False),
+)
+
+consents = Table(
+    "consents",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _owned_by_speaker(),
+    Column("phrase_id", Name),  # null: all of their phrases
+    Column("text", Text, nullable=False),
+    Column("given_at", Timestamp, nullable=False),
+    Index(None, "speaker_id"),
 )
 
 enrolments = Table(
@@ -101,8 +118,8 @@ enrolments = Table(
     Column("enrolled_at", Timestamp, nullable=False),
     Column("model_version", Name, nullable=False),
     Column("takes", JSON, nullable=False),  # the quality of each
-    Column("consent", Text),
-    Column("consent_at", Timestamp),
+    Column("revision", Integer, nullable=False, server_default="0"),  # rises as added takes change
+    Column("added_takes", JSON, nullable=False, server_default="[]"),  # their audio is in `takes`
     UniqueConstraint("speaker_id", "phrase_id"),
     UniqueConstraint("speaker_id", "phrase_id", "id"),
 )
@@ -154,6 +171,10 @@ attempts = Table(
     Column("label", String(16)),
     Column("scores", JSON, nullable=False),
     Column("evidence", JSON, nullable=False),
+    Column("bandwidth_hz", Double),
+    Column("false_accept_rate", Double),
+    Column("api_key_id", Id),
+    Column("learned", Boolean, nullable=False, server_default=false()),
     Index(None, "decision", "id"),
     # Lets /admin/eer count attempts without reading the table.
     Index(
@@ -163,13 +184,28 @@ attempts = Table(
     *map(_index_where_set, ("speaker_id", "reference", "reason", "label")),
 )
 
+refusals = Table(
+    "refusals",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("created_at", Timestamp, nullable=False),
+    Column("code", String(64), nullable=False),
+    Column("speaker_id", Name, ForeignKey("speakers.speaker_id", ondelete="CASCADE")),
+    Column("phrase_id", Name),
+    Column("reference", Name),
+    Column("api_key_id", Id, nullable=False),
+    Column("request_id", Name),
+    Index(None, "speaker_id", "id"),
+    _index_where_set("reference"),
+    info={"backup": False},
+)
+
 idempotent_requests = Table(
     "idempotent_requests",
     metadata,
     Column("id", String(64), primary_key=True),  # a digest of the API key's id and the header
     _owned_by_speaker(),
     Column("digest", String(64), nullable=False),
-    Column("attempt_id", Id),
     Column("reply", Text),
     Column("expires_at", Timestamp, nullable=False, index=True),
     info={"backup": False},
@@ -187,14 +223,14 @@ audit_events = Table(
     Column("speaker_id", Name),
     Column("phrase_id", Name),
     Column("detail", Text),
-    _index_where_set("speaker_id"),
+    *map(_index_where_set, ("speaker_id", "subject", "request_id")),
 )
 
 erasures = Table(
     "erasures",
     metadata,
     Column("id", Id, primary_key=True),
-    Column("subject", Id, nullable=False),
+    Column("subject", Id, nullable=False, index=True),
     Column("phrase_digest", String(64)),  # null: the whole person
 )
 

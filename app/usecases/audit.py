@@ -1,59 +1,16 @@
 """Who changed, erased or exported what."""
 
-from datetime import datetime
-from typing import Literal
-
-from pydantic import BaseModel, Field
 from sqlalchemy import Connection, insert
 
 from app.runtime.context import Context
-from app.schemas.fields import Identifier, Moment
-from app.schemas.paging import Page, PageQuery
+from app.schemas.audit import Action as Action
+from app.schemas.audit import AuditEvent, AuditQuery
+from app.schemas.paging import Page
 from app.storage import history
 from app.storage.schema import new_id, now
+from app.storage.speakers import SpeakerRow
 from app.storage.tables import audit_events
 from app.usecases.callers import Caller
-
-Action = Literal[
-    "enroll",
-    "replace",
-    "delete_phrase",
-    "erase",
-    "export",
-    "unlock",
-    "compare",
-    "enhance",
-    "label",
-    "create_key",
-    "revoke_key",
-    "create_noise",
-    "delete_noise",
-    "evaluate",
-    "delete_report",
-    "calibrate",
-    "rotate_key",
-    "backup",
-    "restore",
-]
-
-
-class AuditEvent(BaseModel):
-    id: str
-    created_at: datetime
-    action: Action
-    actor: str = Field(description="A key's id, `admin-key`, `command-line` or `retention`.")
-    request_id: str | None
-    subject: str | None = Field(description="Stands for the speaker, also after their erasure.")
-    speaker_id: str | None = Field(description="Null once the speaker is erased.")
-    phrase_id: str | None
-    detail: str | None
-
-
-class AuditFilter(PageQuery):
-    action: Action | None = None
-    speaker_id: Identifier | None = None
-    since: Moment | None = None
-    until: Moment | None = None
 
 
 def record(connection: Connection, caller: Caller, action: Action, **about: str | None) -> None:
@@ -64,7 +21,20 @@ def record(connection: Connection, caller: Caller, action: Action, **about: str 
     connection.execute(insert(audit_events), event)
 
 
-def list_events(context: Context, query: AuditFilter) -> Page[AuditEvent]:
+def record_about(
+    connection: Connection,
+    caller: Caller,
+    action: Action,
+    speaker: SpeakerRow,
+    phrase_id: str | None = None,
+    detail: str | None = None,
+) -> None:
+    """Erasing the speaker blanks all of this but their subject."""
+    whom = {"subject": speaker.subject, "speaker_id": speaker.speaker_id, "phrase_id": phrase_id}
+    record(connection, caller, action, **whom, detail=detail)
+
+
+def list_events(context: Context, query: AuditQuery) -> Page[AuditEvent]:
     with context.database.read() as connection:
-        rows, cursor = history.page(connection, audit_events, **query.model_dump(exclude_none=True))
+        rows, cursor = history.page(connection, audit_events, **query.filters())
     return Page(items=[AuditEvent.model_validate(row) for row in rows], next_cursor=cursor)

@@ -1,11 +1,9 @@
 """Who is asking, and what they may do."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from app.errors import ForbiddenError
-
-Scope = Literal["verify", "enroll", "manage", "metrics", "admin"]
+from app.schemas.keys import Scope as Scope
 
 
 @dataclass(frozen=True)
@@ -13,9 +11,13 @@ class Caller:
     id: str  # an API key's id, or a word for the server itself
     scopes: frozenset[str] = frozenset({"admin"})
     request_id: str | None = None
+    max_false_accept_rate: float | None = None
+
+    def has(self, *any_of: Scope) -> bool:
+        return not self.scopes.isdisjoint({"admin", *any_of})
 
     def require(self, *any_of: Scope, to: str) -> None:
-        if self.scopes.isdisjoint({"admin", *any_of}):
+        if not self.has(*any_of):
             wanted = " or ".join(f"`{scope}`" for scope in any_of)
             raise ForbiddenError("missing_scope", f"Use a key with the scope {wanted} to {to}.")
 

@@ -21,6 +21,26 @@ def test_an_enrolment_reports_its_takes_and_keeps_the_consent(server, speaker_id
     assert stored["consent_at"] == stored["enrolled_at"] == reply["enrolled_at"]
 
 
+def test_every_consent_is_kept_with_its_time(server, speaker_id):
+    path = f"/speakers/{speaker_id}"
+    first = server.enroll(speaker_id, consent="First.").json()
+    second = server.enroll(speaker_id, consent="Second.", replace=True).json()
+    server.enroll(speaker_id, replace=True).raise_for_status()
+    assert server.admin.get(f"{path}/phrases/default").json()["consent"] is None
+    renewed = server.admin.post(f"{path}/consents", json={"text": "Renewed."})
+    assert renewed.status_code == 201
+
+    speaker = server.admin.get(path).json()
+    assert [(each["text"], each["given_at"]) for each in speaker["consents"]] == [
+        ("First.", first["consent_at"]),
+        ("Second.", second["consent_at"]),
+        ("Renewed.", renewed.json()["given_at"]),
+    ]
+    assert speaker["phrases"][0]["consent"] == "Renewed."
+    elsewhere = server.admin.post(f"{path}/consents", json={"text": "Yes.", "phrase_id": "pay"})
+    assert outcome(elsewhere) == (404, "not_enrolled")
+
+
 def test_replacing_must_be_asked_for_and_is_audited(server, alice):
     assert outcome(server.enroll(alice, takes_of("bob"))) == (409, "already_enrolled")
     assert outcome(server.verify(alice, "alice-9")) == ACCEPTED

@@ -1,14 +1,25 @@
 import re
 import stat
+from datetime import timedelta
 
 import pytest
 
-from app.storage import tables
+from app.storage import api_keys, tables
+from app.storage.schema import now
 from tests.harness import outcome
 from tests.service import wire
 
 OPEN_TO_ALL = {"/health", "/health/live", "/console/sign-in"}
-SCOPE_OF_PATH = {"verify": "verify", "enroll": "enroll", "speakers": "manage", "metrics": "metrics"}
+READING_SPEAKERS = r"get /speakers(/none(/lock|/status|/phrases/none)?)?|get /erasures/none"
+OPENED_BY_SCOPE = {
+    "verify": r"post /verify|get /speakers/none/status",
+    "enroll": r"post /enroll|get /speakers/none/status",
+    "manage": r"post /enroll|\w+ /(speakers|erasures)(?!.*/takes).*|delete .*/takes",
+    "support": READING_SPEAKERS + r"|\w+ .*/lock|get /admin/(attempts.*|counts|refusals)",
+    "label": r"\w+ /admin/attempts/none/label",
+    "learn": r"\w+ .*/takes",
+    "metrics": r"get /metrics",
+}
 
 
 def operations(server):
@@ -24,13 +35,14 @@ def test_every_route_needs_a_key(sqlite_server, key, code):
     assert outcomes == {(401, code)}
 
 
-@pytest.mark.parametrize("scope", SCOPE_OF_PATH.values())
+@pytest.mark.parametrize("scope", OPENED_BY_SCOPE)
 def test_a_scope_opens_its_own_routes_only(sqlite_server, scope):
     client = sqlite_server.client_with(scope)
     for method, path in operations(sqlite_server):
-        allowed = SCOPE_OF_PATH.get(path.split("/")[1]) == scope
-        allowed |= (scope, path) == ("manage", "/enroll")
-        assert (client.request(method, path).status_code != 403) == allowed, (method, path)
+        response = client.request(method, path)
+        allowed = bool(re.fullmatch(OPENED_BY_SCOPE[scope], f"{method} {path}"))
+        assert response.status_code < 500, (method, path)
+        assert (response.status_code != 403) == allowed, (method, path)
 
 
 def test_the_key_is_checked_before_the_body_is_read(sqlite_server):
@@ -55,6 +67,23 @@ def test_a_revoked_key_fails_at_once_on_another_replica(replicas):
     assert client.get("/speakers").status_code == 200
     assert one.admin.delete(f"/admin/keys/{made['id']}").status_code == 204
     assert outcome(client.get("/speakers")) == (401, "invalid_key")
+
+
+def test_a_key_expires_and_stays_in_the_list(server):
+    def create(life):
+        request = {"scopes": ["manage"], "expires_at": (now() + life).isoformat()}
+        return server.admin.post("/admin/keys", json=request)
+
+    assert outcome(create(timedelta(hours=-1))) == (422, "invalid_request")
+    made = create(timedelta(hours=1)).json()
+    client = server.client(made["key"])
+    assert client.get("/speakers").status_code == 200
+    with server.deployment.transaction() as connection:
+        expire = tables.api_keys.update().values(expires_at=now() - timedelta(seconds=1))
+        connection.execute(expire.filter_by(id=made["id"]))
+        api_keys.forget_expired(connection)
+    assert outcome(client.get("/speakers")) == (401, "invalid_key")
+    assert server.admin.get("/admin/keys").json()["items"][0]["id"] == made["id"]
 
 
 def test_an_admin_who_lost_their_key_makes_one_on_the_server(sqlite_server):

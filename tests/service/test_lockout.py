@@ -3,22 +3,19 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-import pytest
-
-from app.errors import LockedOutError
 from app.storage import speakers, tables
 from app.storage.speakers import SpeakerRow
-from app.usecases.speakers.lockout import RESERVATION_LIFE, Lockout
+from app.usecases.speakers.lockout import Lockout
 from tests.harness import at_once, outcome
 from tests.service.sounds import SILENCE
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
-UNTRIED = SpeakerRow("ann", "subject", START, START, 0, None, {}, 0)
+UNTRIED = SpeakerRow("ann", "subject", START, START)
 
 
-def failed(speaker, moment, times=1):
+def failed(speaker, moment, times=1, phrase_id="default"):
     for _ in range(times):
-        speaker = replace(speaker, **Lockout(5, moment).after_failure(speaker))
+        speaker = Lockout(5, moment).after_failure(speaker, phrase_id)
     return speaker
 
 
@@ -39,12 +36,10 @@ def test_failures_are_forgiven_in_time():
     assert remaining == [0, 1, 3, 5]
 
 
-def test_the_try_of_a_worker_that_died_is_given_back():
-    speaker = failed(UNTRIED, START, 4)
-    speaker = replace(speaker, reservations=Lockout(5, START).reserve(speaker, "lost"))
-    with pytest.raises(LockedOutError):
-        Lockout(5, START).reserve(speaker, "next")
-    assert list(Lockout(5, START + RESERVATION_LIFE).reserve(speaker, "next")) == ["next"]
+def test_an_accept_clears_failures_from_before_they_named_a_phrase():
+    speaker = failed(replace(UNTRIED, failures=2, failed_at=START), START, phrase_id="pay")
+    assert Lockout(5, START).remaining(speaker) == 2
+    assert Lockout(5, START).after_accept(speaker, "default").failures == 1
 
 
 def test_five_failures_across_phrases_lock_a_speaker_until_an_admin_lifts_it(server, alice):
@@ -52,6 +47,10 @@ def test_five_failures_across_phrases_lock_a_speaker_until_an_admin_lifts_it(ser
     phrases = ["default", "second", "default", "second", "default"]
     replies = [server.verify(alice, "bob-4", phrase_id=phrase).json() for phrase in phrases]
     assert [reply["attempts_remaining"] for reply in replies] == [4, 3, 2, 1, 0]
+    until = server.admin.get(f"/speakers/{alice}/status").json()["locked_until"]
+    assert [reply["locked_until"] for reply in replies] == [None] * 4 + [until]
+    (event,) = server.deployment.rows(tables.audit_events, speaker_id=alice, action="lock")
+    assert event["detail"].startswith(f"until {until[:19]}")
 
     refused = server.verify(alice, "alice-9")
     assert outcome(refused) == (429, "locked_out")
@@ -65,6 +64,14 @@ def test_five_failures_across_phrases_lock_a_speaker_until_an_admin_lifts_it(ser
 def test_an_accept_resets_the_count(server, alice):
     takes = ["bob-4", "bob-5", "alice-9", "bob-4"]
     assert [server.verify(alice, t).json()["attempts_remaining"] for t in takes] == [4, 3, 5, 4]
+
+
+def test_a_login_leaves_the_failures_at_another_phrase(server, alice):
+    server.enroll(alice, phrase_id="pay").raise_for_status()
+    tries = [("bob-4", "pay"), ("bob-4", "default"), ("bob-5", "pay")]
+    tries += [("alice-9", "default"), ("alice-6", "pay")]
+    replies = [server.verify(alice, take, phrase_id=phrase).json() for take, phrase in tries]
+    assert [reply["attempts_remaining"] for reply in replies] == [4, 3, 2, 3, 5]
 
 
 def test_silence_bad_files_and_server_errors_cost_no_try(server, alice):

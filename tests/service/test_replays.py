@@ -66,8 +66,18 @@ def test_a_retry_gets_the_first_reply_and_is_one_attempt(replicas, speaker_id):
     responses = [*at_once(calls), calls[0]()]
     assert {outcome(response) for response in responses} == {ACCEPTED}
     assert len({response.text for response in responses}) == 1
+    marks = Counter(response.headers.get("Idempotent-Replayed") for response in responses)
+    assert marks == {None: 1, "true": 6}
     attempts = replicas[0].admin.get("/admin/attempts", params={"speaker_id": speaker_id})
     assert len(attempts.json()["items"]) == 1
+
+
+def test_the_retry_of_the_try_that_locked_gets_its_reply(server, alice):
+    with server.deployment.transaction() as connection:
+        speakers.change(connection, alice, failures=4, failed_at=datetime.now(UTC))
+    verify = partial(server.verify, alice, "bob-4", headers={"Idempotency-Key": alice})
+    first = verify().json()
+    assert (first["attempts_remaining"], verify().json()) == (0, first)
 
 
 def test_an_idempotency_key_is_bound_to_the_request_the_caller_and_the_moment(server, alice):

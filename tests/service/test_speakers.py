@@ -62,6 +62,8 @@ def test_erasure_leaves_no_trace_of_the_person(server, speaker_id):
     attempt = server.verify(
         speaker_id, "alice-9", phrase_id=secret, reference=secret, headers=headers
     )
+    server.verify(speaker_id, b"not audio", phrase_id=secret, reference=secret)
+    server.admin.put(f"/speakers/{speaker_id}/lock", json={"reason": secret}).raise_for_status()
     sealed = [
         row["sealed"][-32:]
         for table in (tables.takes, tables.voiceprint_parts, tables.fingerprints)
@@ -84,8 +86,8 @@ def test_erasure_leaves_no_trace_of_the_person(server, speaker_id):
     (kept,) = deployment.rows(tables.attempts, id=attempt.json()["attempt_id"])
     assert (kept["speaker_id"], kept["decision"]) == (None, "accept")
     assert outcome(server.admin.delete(f"/speakers/{speaker_id}")) == (404, "not_enrolled")
-    erasure, enrolment = server.admin.get("/admin/audit?limit=2").json()["items"]
-    assert (erasure["action"], erasure["subject"]) == ("erase", enrolment["subject"])
+    erasure, suspension = server.admin.get("/admin/audit?limit=2").json()["items"]
+    assert (erasure["action"], erasure["subject"]) == ("erase", suspension["subject"])
 
 
 def test_erasure_clears_the_copies_that_sqlite_leaves_when_it_moves_rows(tmp_path):
@@ -139,13 +141,21 @@ def test_attempts_that_race_an_erasure_leave_nothing_behind(server, alice):
         assert not server.deployment.rows(table, speaker_id=alice)
 
 
-def test_deleting_the_last_phrase_erases_the_speaker(server, alice):
-    server.enroll(alice, phrase_id="second")
+def test_deleting_the_last_phrase_forgets_no_recording_attempt_or_consent(server, alice):
+    server.enroll(alice, phrase_id="second", consent="I agree.")
     assert server.admin.delete(f"/speakers/{alice}/phrases/default").status_code == 204
     assert outcome(server.verify(alice, "alice-9")) == (404, "not_enrolled")
     assert outcome(server.verify(alice, "alice-9", phrase_id="second")) == ("accept", None)
     assert server.admin.delete(f"/speakers/{alice}/phrases/second").status_code == 204
-    assert server.admin.get(f"/speakers/{alice}").status_code == 404
+
+    speaker = server.admin.get(f"/speakers/{alice}").json()
+    assert (speaker["phrases"], speaker["consents"][0]["text"]) == ([], "I agree.")
+    assert not server.deployment.rows(tables.takes, speaker_id=alice)
+    anew = ["alice-5", "alice-7", "alice-8"]
+    assert server.enroll(alice, anew, client=server.client_with("enroll")).status_code == 201
+    for used in ("alice-9", "alice-1"):
+        assert outcome(server.verify(alice, used)) == ("reject", "replay")
+    assert len(list(all_pages(server.admin, "/admin/attempts", speaker_id=alice))) == 3
 
 
 def test_an_export_holds_the_record_and_the_audio_and_is_audited(server, alice):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import resample_poly
 
+from app.storage import tables
 from core.verification.methods import ENHANCERS, SCORERS
 from tests.harness import outcome
 from tests.service.sounds import SILENCE, call_between, encoded, samples_of, saved, white_noise
@@ -20,12 +21,24 @@ def test_only_the_right_voice_with_the_right_words_is_accepted(server, alice):
 
 
 def test_an_attempt_is_recorded_as_it_was_answered(server, alice):
-    reply = server.verify(alice, "alice-9", reference="login 17", scorer="ivector").json()
+    reply = server.verify(alice, "bob-4", reference="login 17", scorer="ivector").json()
     assert (reply["enhancer"], reply["scorer"]) == ("nnsc", "ivector")
     assert reply["score"] == reply["scores"]["ivector"]
-    assert reply.pop("attempts_remaining") in (4, 5)
+    names = ("speaker_id", "phrase_id", "reference", "false_accept_rate")
+    assert [reply[name] for name in names] == [alice, "default", "login 17", 0.001]
+    assert (reply.pop("attempts_remaining"), reply.pop("locked_until")) == (4, None)
     (attempt,) = server.admin.get("/admin/attempts", params={"speaker_id": alice}).json()["items"]
-    assert attempt.items() >= (reply | {"reference": "login 17", "phrase_id": "default"}).items()
+    assert attempt.items() >= reply.items()
+
+
+def test_an_attempt_still_lists_when_its_method_is_gone(server, alice):
+    server.verify(alice, "alice-9")
+    with server.deployment.transaction() as connection:
+        retire = tables.attempts.update().values(enhancer="retired", scorer="plda")
+        connection.execute(retire.filter_by(speaker_id=alice))
+    listed = server.admin.get("/admin/attempts", params={"speaker_id": alice, "scorer": "plda"})
+    assert [attempt["enhancer"] for attempt in listed.json()["items"]] == ["retired"]
+    assert server.admin.get(f"/speakers/{alice}/export").status_code == 200
 
 
 def test_an_unknown_speaker_or_phrase_is_not_found(server, alice):
@@ -64,7 +77,7 @@ def test_silence_tones_and_noise_are_never_accepted(lenient, enhancer, scorer):
     sounds = [0 * TIME, 0.3 * np.sin(2 * np.pi * 440 * TIME), beeps, white_noise(len(TIME))]
     for sound in [*map(saved, sounds), "noise-babble"]:
         response = lenient.verify("alice", sound, enhancer=enhancer, scorer=scorer)
-        assert outcome(response)[0] in ("reject", "inconclusive")
+        assert response.raise_for_status().json()["decision"] != "accept"
 
 
 def test_a_recorded_call_needs_a_channel(lenient):

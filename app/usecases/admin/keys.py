@@ -3,43 +3,23 @@
 import hashlib
 import hmac
 import secrets
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection
 
 from app.errors import NotFoundError, UnauthorizedError
 from app.runtime.context import Context
-from app.schemas.fields import Text
+from app.schemas.keys import ApiKey, NewApiKey
+from app.schemas.keys import KeyRequest as KeyRequest
 from app.schemas.paging import Page, PageQuery
 from app.storage import api_keys
 from app.storage.private_files import write_secret
 from app.storage.schema import new_id, now
 from app.usecases import audit
-from app.usecases.callers import COMMAND_LINE, Caller, Scope
+from app.usecases.callers import COMMAND_LINE, Caller
 
 SIGN_IN_LINK_LIFE = timedelta(minutes=15)
 CONSOLE_KEY_LIFE = timedelta(hours=12)
-
-
-class KeyRequest(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    name: Text = Field(default="unnamed", examples=["login back end"])
-    scopes: list[Scope] = Field(min_length=1, examples=[["verify", "enroll"]])
-
-
-class ApiKey(BaseModel):
-    id: str
-    name: str
-    scopes: list[Scope]
-    created_at: datetime
-    expires_at: datetime | None
-    revoked_at: datetime | None
-
-
-class NewApiKey(ApiKey):
-    key: str = Field(description="Shown this once: only its digest is stored.")
 
 
 def _digest(secret: str) -> str:
@@ -61,22 +41,24 @@ def authenticate(context: Context, key: str, request_id: str) -> Caller:
             "This key is unknown, expired or revoked. Ask an admin for another, or run "
             "`sayso create-key` on the server.",
         )
-    return Caller(row["id"], frozenset(row["scopes"]), request_id)
+    return Caller(row["id"], frozenset(row["scopes"]), request_id, row["max_false_accept_rate"])
 
 
 def _add_key(
-    connection: Connection, caller: Caller, request: KeyRequest, life: timedelta | None = None
+    connection: Connection, caller: Caller, request: KeyRequest, *, from_sign_in: bool = False
 ) -> NewApiKey:
     made = NewApiKey(
         id=new_id(),
         name=request.name,
         scopes=sorted(set(request.scopes)),
         created_at=now(),
-        expires_at=now() + life if life else None,
+        expires_at=request.expires_at,
+        max_false_accept_rate=request.max_false_accept_rate,
         revoked_at=None,
         key="sayso_" + secrets.token_urlsafe(32),
     )
-    api_keys.add(connection, {**made.model_dump(exclude={"key"}), "digest": _digest(made.key)})
+    unshown = {"digest": _digest(made.key), "from_sign_in": from_sign_in}
+    api_keys.add(connection, made.model_dump(exclude={"key"}) | unshown)
     audit.record(connection, caller, "create_key", detail=f"{made.id} {made.name}")
     return made
 
@@ -125,5 +107,5 @@ def sign_in(context: Context, token: str, request_id: str) -> NewApiKey:
                 "This link has been used or has expired. Run `sayso sign-in-link` on the server.",
             )
         caller = Caller("sign-in-link", request_id=request_id)
-        request = KeyRequest(name="console", scopes=["admin"])
-        return _add_key(connection, caller, request, CONSOLE_KEY_LIFE)
+        request = KeyRequest(name="console", scopes=["admin"], expires_at=now() + CONSOLE_KEY_LIFE)
+        return _add_key(connection, caller, request, from_sign_in=True)

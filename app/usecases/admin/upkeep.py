@@ -41,7 +41,8 @@ def apply_retention(context: Context, stopping: threading.Event) -> None:
     with context.database.write(flush=False) as connection:
         idempotent_requests.forget_expired(connection)
         api_keys.forget_expired(connection)
-    _forget_history(context, tables.attempts, settings.attempt_retention_days, stopping)
+    for table in (tables.attempts, tables.refusals):
+        _forget_history(context, table, settings.attempt_retention_days, stopping)
     _forget_history(context, tables.audit_events, settings.audit_retention_days, stopping)
     _erase_unused(context, settings.speaker_retention_days, stopping)
     context.database.scrub()  # also for an erasure that a crash or a long reader left in the log

@@ -131,8 +131,8 @@ def list_evaluations(context: Context, query: EvaluationFilter) -> Page[Evaluati
     return Page(items=[*map(Evaluation.of, rows)], next_cursor=cursor)
 
 
-def cancel_evaluation(context: Context, evaluation_id: str) -> Evaluation:
-    _end(context, evaluation_id, "cancelled")
+def cancel_evaluation(context: Context, caller: Caller, evaluation_id: str) -> Evaluation:
+    _end(context, evaluation_id, "cancelled", cancelled_by=caller)
     evaluation = read_evaluation(context, evaluation_id)
     if evaluation.status != "cancelled":
         raise ConflictError(
@@ -158,6 +158,7 @@ def _end(
     *,
     fault: Fault | None = None,
     report: Report | None = None,
+    cancelled_by: Caller | None = None,
 ) -> None:
     """Of several ends that race, the first one counts."""
     error = fault and fault.model_dump()
@@ -169,4 +170,6 @@ def _end(
         evaluations.drop_results(connection, evaluation_id)
         if report:
             reports.add(connection, report)
+        if cancelled_by:
+            audit.record(connection, cancelled_by, "cancel_evaluation", detail=evaluation_id)
     corpora.discard(context.database, evaluation_id)

@@ -7,30 +7,30 @@ from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from app.runtime.context import Context
+from app.schemas.attempts import FullAttempt, Refusal
+from app.schemas.audit import AuditEvent
+from app.schemas.speakers import Speaker
 from app.storage import enrolments, fingerprints, history, speakers, tables
 from app.storage.enrolments import Enrolment
 from app.storage.packing import pack
 from app.usecases import audit
 from app.usecases.callers import Caller
-from app.usecases.speakers.attempts import Attempt
-from app.usecases.speakers.speakers import Speaker, describe, existing
-
-
-class FullAttempt(Attempt):
-    evidence: dict[str, float]  # the measures behind the score, which a calibration refits on
+from app.usecases.speakers.attempts import from_row
+from app.usecases.speakers.speakers import describe, existing
 
 
 class Record(BaseModel):
     speaker: Speaker
     folders: dict[str, str]  # of each phrase: an id is not safe as a file's name
     attempts: list[FullAttempt]
-    audit_events: list[audit.AuditEvent]
+    refusals: list[Refusal]
+    audit_events: list[AuditEvent]
 
 
 def export(context: Context, caller: Caller, speaker_id: str) -> bytes:
     with context.database.write() as connection:
-        subject = existing(speakers.lock(connection, speaker_id)).subject
-        audit.record(connection, caller, "export", subject=subject, speaker_id=speaker_id)
+        speaker = existing(speakers.lock(connection, speaker_id))
+        audit.record_about(connection, caller, "export", speaker)
     file = io.BytesIO()
     with context.database.snapshot() as connection, zipfile.ZipFile(file, "w") as archive:
         record = _record(context, connection, speaker_id)
@@ -49,12 +49,14 @@ def export(context: Context, caller: Caller, speaker_id: str) -> bytes:
 def _record(context: Context, connection: Connection, speaker_id: str) -> Record:
     (speaker,) = describe(context, connection, [existing(speakers.find(connection, speaker_id))])
     attempts = history.of_speaker(connection, tables.attempts, speaker_id)
+    refusals = history.of_speaker(connection, tables.refusals, speaker_id)
     events = history.of_speaker(connection, tables.audit_events, speaker_id)
     return Record(
         speaker=speaker,
         folders={each.phrase_id: f"phrase-{n}" for n, each in enumerate(speaker.phrases, 1)},
-        attempts=[FullAttempt.of(row) for row in attempts],
-        audit_events=[audit.AuditEvent.model_validate(row) for row in events],
+        attempts=[from_row(FullAttempt, row) for row in attempts],
+        refusals=[Refusal.model_validate(row) for row in refusals],
+        audit_events=[AuditEvent.model_validate(row) for row in events],
     )
 
 

@@ -1,46 +1,32 @@
-"""What is held on a speaker; unlocking and erasing them."""
+"""What is held on a speaker; suspending, unlocking and erasing them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
+from dataclasses import replace
 
-from pydantic import BaseModel, Field
-from sqlalchemy import Connection
+from sqlalchemy import Connection, RowMapping
 
 from app.errors import NotFoundError
 from app.runtime.context import Context
 from app.runtime.voiceprint_cache import not_enrolled
-from app.schemas.fields import Text
-from app.schemas.paging import Page, PageQuery
-from app.storage import enrolments, speakers
+from app.schemas.paging import Page
+from app.schemas.speakers import (
+    Consent,
+    ConsentRequest,
+    Erasure,
+    Lock,
+    Phrase,
+    Speaker,
+    SpeakerQuery,
+    SpeakerStatus,
+)
+from app.storage import consents, enrolments, speakers
 from app.storage.schema import now
 from app.storage.speakers import SpeakerRow
 from app.usecases import audit
 from app.usecases.callers import Caller
-from app.usecases.speakers.attempts import Quality
-from app.usecases.speakers.lockout import NO_FAILURES, Lock, Lockout
+from app.usecases.speakers.lockout import Lockout, unlocked
 from app.usecases.voice.claims import Claim
-
-
-class Phrase(BaseModel):
-    phrase_id: str = Field(examples=["default"])
-    enrolled_at: datetime
-    model_version: str = Field(description="In force when the voiceprint was last derived.")
-    takes: list[Quality]
-    consent: str | None
-    consent_at: datetime | None
-
-
-class Speaker(BaseModel):
-    speaker_id: str = Field(examples=["alice"])
-    created_at: datetime
-    last_used_at: datetime = Field(description="The last enrolment or accepted attempt.")
-    lock: Lock
-    phrases: list[Phrase]
-
-
-class SpeakerFilter(PageQuery):
-    prefix: Text | None = Field(default=None, description="How the ids begin.")
 
 
 def existing(speaker: SpeakerRow | None) -> SpeakerRow:
@@ -49,32 +35,63 @@ def existing(speaker: SpeakerRow | None) -> SpeakerRow:
     return speaker
 
 
+def lockout_now(context: Context) -> Lockout:
+    return Lockout(context.settings.lockout_failures, now())
+
+
 def describe(context: Context, connection: Connection, rows: Sequence[SpeakerRow]) -> list[Speaker]:
+    ids = [speaker.speaker_id for speaker in rows]
+    given: dict[str, list[Consent]] = defaultdict(list)
+    for row in consents.of_speakers(connection, ids):
+        given[row["speaker_id"]].append(Consent.model_validate(row))
     phrases = defaultdict(list)
-    for row in enrolments.of_speakers(connection, [speaker.speaker_id for speaker in rows]):
-        phrases[row["speaker_id"]].append(Phrase.model_validate(row))
-    lockout = Lockout(context.settings.lockout_failures, now())
+    for row in enrolments.of_speakers(connection, ids):
+        phrases[row["speaker_id"]].append(_phrase(row, given[row["speaker_id"]]))
+    lockout = lockout_now(context)
     return [
         Speaker(
             speaker_id=speaker.speaker_id,
+            subject=speaker.subject,
             created_at=speaker.created_at,
             last_used_at=speaker.last_used_at,
             lock=lockout.describe(speaker),
             phrases=phrases[speaker.speaker_id],
+            consents=given[speaker.speaker_id],
         )
         for speaker in rows
     ]
 
 
-def list_speakers(context: Context, query: SpeakerFilter) -> Page[Speaker]:
+def _phrase(row: RowMapping, given: Sequence[Consent]) -> Phrase:
+    for consent in reversed(given):
+        if consent.phrase_id in (None, row["phrase_id"]) and consent.given_at >= row["enrolled_at"]:
+            return Phrase(**row, consent=consent.text, consent_at=consent.given_at)
+    return Phrase(**row, consent=None, consent_at=None)
+
+
+def list_speakers(context: Context, query: SpeakerQuery) -> Page[Speaker]:
+    conditions = [speakers.starts_with(query.prefix)] if query.prefix else []
+    if query.locked is not None:
+        is_locked = speakers.is_locked(lockout_now(context).locked_if_failed_after())
+        conditions.append(is_locked if query.locked else ~is_locked)
     with context.database.snapshot() as connection:
-        rows, cursor = speakers.page(connection, query.prefix, query.limit, query.cursor)
+        rows, cursor = speakers.page(connection, conditions, query.limit, query.cursor)
         return Page(items=describe(context, connection, rows), next_cursor=cursor)
 
 
 def get_speaker(context: Context, speaker_id: str) -> Speaker:
     with context.database.snapshot() as connection:
         return describe(context, connection, [existing(speakers.find(connection, speaker_id))])[0]
+
+
+def get_status(context: Context, speaker_id: str) -> SpeakerStatus:
+    speaker = get_speaker(context, speaker_id)
+    return SpeakerStatus(
+        speaker_id=speaker_id,
+        phrases=[phrase.phrase_id for phrase in speaker.phrases],
+        locked_until=speaker.lock.locked_until,
+        suspended=speaker.lock.suspended,
+    )
 
 
 def get_phrase(context: Context, claim: Claim) -> Phrase:
@@ -84,17 +101,43 @@ def get_phrase(context: Context, claim: Claim) -> Phrase:
     raise not_enrolled()
 
 
-def unlock(context: Context, caller: Caller, speaker_id: str) -> None:
+def renew_consent(
+    context: Context, caller: Caller, speaker_id: str, request: ConsentRequest
+) -> Consent:
     with context.database.write() as connection:
         speaker = existing(speakers.lock(connection, speaker_id))
-        speakers.change(connection, speaker_id, **NO_FAILURES)
-        audit.record(connection, caller, "unlock", subject=speaker.subject, speaker_id=speaker_id)
+        if request.phrase_id and not enrolments.find(connection, speaker_id, request.phrase_id):
+            raise not_enrolled()
+        consent = Consent(text=request.text, phrase_id=request.phrase_id, given_at=now())
+        consents.add(connection, speaker_id, **consent.model_dump())
+        audit.record_about(connection, caller, "consent", speaker, request.phrase_id)
+    return consent
 
 
-def erase(context: Context, caller: Caller, speaker_id: str) -> None:
+def suspend(context: Context, caller: Caller, speaker_id: str, reason: str) -> Lock:
     with context.database.write() as connection:
-        erase_locked(connection, caller, existing(speakers.lock(connection, speaker_id)))
+        speaker = existing(speakers.lock(connection, speaker_id))
+        since = speaker.suspended_at or now()
+        speaker = replace(speaker, suspended_at=since, suspension_reason=reason)
+        speakers.save(connection, speaker)
+        audit.record_about(connection, caller, "suspend", speaker, detail=reason)
+    return lockout_now(context).describe(speaker)
+
+
+def unlock(context: Context, caller: Caller, speaker_id: str, reason: str | None) -> None:
+    with context.database.write() as connection:
+        speaker = existing(speakers.lock(connection, speaker_id))
+        speakers.save(connection, unlocked(speaker))
+        audit.record_about(connection, caller, "unlock", speaker, detail=reason)
+
+
+def erase(context: Context, caller: Caller, speaker_id: str) -> str:
+    """Gives their subject, by which the erasure can be proved."""
+    with context.database.write() as connection:
+        speaker = existing(speakers.lock(connection, speaker_id))
+        erase_locked(connection, caller, speaker)
     context.forget_deleted()
+    return speaker.subject
 
 
 def erase_locked(connection: Connection, caller: Caller, speaker: SpeakerRow) -> None:
@@ -103,8 +146,19 @@ def erase_locked(connection: Connection, caller: Caller, speaker: SpeakerRow) ->
     audit.record(connection, caller, "erase", subject=speaker.subject)
 
 
+def get_erasure(context: Context, subject: str) -> Erasure:
+    with context.database.read() as connection:
+        erased_at = speakers.erased_at(connection, subject)
+    if erased_at is None:
+        raise NotFoundError(
+            "unknown_erasure",
+            "Nobody with this subject was erased. Give the `Erasure-Receipt` of the erasure.",
+        )
+    return Erasure(subject=subject, erased_at=erased_at)
+
+
 def delete_phrase(context: Context, caller: Caller, claim: Claim) -> None:
-    """With their last phrase the speaker is erased, or fingerprints would outlive their purpose."""
+    """The speaker stays even with no phrase, or their used recordings would pass again."""
     with context.database.write() as connection:
         speaker = existing(speakers.lock(connection, claim.speaker_id))
         enrolment = enrolments.find(connection, claim.speaker_id, claim.phrase_id)
@@ -112,7 +166,5 @@ def delete_phrase(context: Context, caller: Caller, claim: Claim) -> None:
             raise not_enrolled()
         enrolments.remove(connection, enrolment.id)
         speakers.note_erasure(connection, speaker.subject, claim.phrase_id)
-        audit.record(connection, caller, "delete_phrase", subject=speaker.subject, **vars(claim))
-        if not enrolments.of_speakers(connection, [claim.speaker_id]):
-            erase_locked(connection, caller, speaker)
+        audit.record_about(connection, caller, "delete_phrase", speaker, claim.phrase_id)
     context.forget_deleted()

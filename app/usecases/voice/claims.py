@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass, field
 
-from app.errors import ForbiddenError
+from sqlalchemy import Connection
+
+from app.errors import ConflictError, ForbiddenError
 from app.runtime.context import Context
 from app.runtime.voiceprint_cache import not_enrolled
+from app.schemas.audit import Action
 from app.settings import Settings
 from app.storage import enrolments, speakers
 from app.storage.enrolments import Enrolment
+from app.storage.speakers import SpeakerRow
 from app.usecases import audit
 from app.usecases.callers import Caller
 from core.audio.decoding import decode
@@ -68,10 +72,23 @@ def find_enrolment(context: Context, claim: Claim) -> Enrolment:
     return enrolment
 
 
-def record_access(context: Context, caller: Caller, action: audit.Action, claim: Claim) -> None:
+def lock_enrolled(connection: Connection, used: Enrolment) -> tuple[SpeakerRow, Enrolment]:
+    """Locks the speaker, and gives the enrolment as it is now. Raises if it has gone."""
+    # Two statements: after waiting for a lock, PostgreSQL would not read a joined table again.
+    speaker = speakers.lock(connection, used.speaker_id)
+    current = enrolments.find(connection, used.speaker_id, used.phrase_id)
+    if speaker is None or current is None:
+        raise not_enrolled()
+    if current.id != used.id:
+        detail = "The enrolment was replaced during this request. Send it again."
+        raise ConflictError("enrolment_changed", detail)
+    return speaker, current
+
+
+def record_access(context: Context, caller: Caller, action: Action, claim: Claim) -> None:
     """Audits a use of a voiceprint that is no login attempt."""
     with context.database.write() as connection:
         speaker = speakers.lock(connection, claim.speaker_id)
         if speaker is None:
             raise not_enrolled()
-        audit.record(connection, caller, action, subject=speaker.subject, **vars(claim))
+        audit.record_about(connection, caller, action, speaker, claim.phrase_id)

@@ -6,11 +6,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from app.runtime.context import Context, open_context
+from app.schemas.attempts import Verification
 from app.settings import Settings
 from app.usecases.callers import COMMAND_LINE
 from app.usecases.voice.claims import Claim, Upload, find_enrolment
 from app.usecases.voice.enrolling import EnrolRequest, enrol
-from app.usecases.voice.verification import Verification, VerifyRequest, verify
+from app.usecases.voice.verification import VerifyRequest, verify
 from core.audio.decoding import encode_wav
 from core.numerics.acoustics import add_noise
 from core.verification.methods import Method

@@ -1,35 +1,28 @@
 """Enrolment: check the takes, derive the voiceprint, and store it all in one transaction."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from pydantic import Field
 from sqlalchemy import Connection
 
-from app.errors import ConflictError
+from app.errors import ConflictError, ForbiddenError
 from app.runtime.context import Context
-from app.storage import enrolments, fingerprints, speakers
+from app.schemas.attempts import Quality
+from app.schemas.speakers import Enrolled
+from app.storage import consents, enrolments, fingerprints, speakers
 from app.storage.enrolments import Enrolment
 from app.storage.schema import new_id, now
 from app.usecases import audit
 from app.usecases.callers import Caller
-from app.usecases.speakers.attempts import Quality
-from app.usecases.speakers.speakers import Phrase
 from app.usecases.voice.claims import Claim, Upload
-from app.usecases.voice.idempotency import Retryable
+from app.usecases.voice.idempotency import KeyInUseError, Retryable
 from core.audio.decoding import encode_flac
 from core.errors import SaysoError
 from core.units import SAMPLE_RATE, Arrays
 from core.verification.engine import Engine
 from core.verification.replay import fingerprint
 
-MIN_TAKES, MAX_TAKES = 3, 10
 MAX_TOTAL_SECONDS = 120  # of all takes together: they and their noisy copies are in memory at once
-
-
-class Enrolled(Phrase):
-    speaker_id: str = Field(examples=["alice"])
-    replaced: bool = Field(examples=[False])
 
 
 @dataclass(frozen=True)
@@ -50,42 +43,46 @@ class _Derived:
     parts: dict[str, Arrays]
 
 
-def enrol(context: Context, caller: Caller, request: EnrolRequest) -> Enrolled:
-    claim, retryable = request.claim, None
+def enrol(context: Context, caller: Caller, request: EnrolRequest) -> tuple[Enrolled, bool]:
+    """The reply, and whether it is an earlier one repeated for its Idempotency-Key."""
+    if len(request.takes) < (needed := context.settings.min_takes):
+        detail = f"`files`: send at least {needed} separate takes, and not {len(request.takes)}."
+        raise SaysoError("invalid_request", detail)
+    retryable = None
     if key := request.idempotency_key:
-        fields = (claim, request.replace, request.consent)
+        fields = (request.claim, request.replace, request.consent)
         retryable = Retryable(context, caller, key, fields, request.takes)
+    try:
+        return _enrol(context, caller, request, retryable), False
+    except ConflictError, ForbiddenError, KeyInUseError:  # what a retry runs into
+        if retryable and (first := retryable.first_reply(Enrolled)):
+            return first, True
+        raise
 
-    with (
-        context.database.snapshot() as connection
-    ):  # to refuse before the work; checked again below
-        if retryable and (first := retryable.earlier(connection)) and first.reply:
-            return Enrolled.model_validate_json(first.reply)
-        is_new = speakers.find(connection, claim.speaker_id) is None
+
+def _enrol(
+    context: Context, caller: Caller, request: EnrolRequest, retryable: Retryable | None
+) -> Enrolled:
+    speaker_id, phrase_id = request.claim.speaker_id, request.claim.phrase_id
+    with context.database.snapshot() as connection:  # to refuse before the work
+        is_new = speakers.find(connection, speaker_id) is None
         _permitted(connection, caller, request, is_new=is_new)
 
     derived = _derive(context.engines.current, request.takes)
 
     with context.database.write() as connection:
-        speaker, is_new = speakers.lock_or_add(connection, claim.speaker_id)
-        if retryable and (earlier_reply := retryable.begin(connection, claim.speaker_id).reply):
-            return Enrolled.model_validate_json(earlier_reply)
+        speaker, is_new = speakers.lock_or_add(connection, speaker_id)
         old = _permitted(connection, caller, request, is_new=is_new)
         if old:
             enrolments.remove(connection, old.id)
         reply = _store(context, connection, request, derived, replaced=old is not None)
         serial = fingerprints.add_enrolled(
-            connection,
-            context.cipher,
-            claim.speaker_id,
-            speaker.last_fingerprint,
-            derived.fingerprints,
+            connection, context.cipher, speaker_id, speaker.last_fingerprint, derived.fingerprints
         )
-        speakers.change(connection, claim.speaker_id, last_fingerprint=serial)
-        action: audit.Action = "replace" if old else "enroll"
-        audit.record(connection, caller, action, subject=speaker.subject, **vars(claim))
+        speakers.save(connection, replace(speaker, last_fingerprint=serial))
+        audit.record_about(connection, caller, "replace" if old else "enroll", speaker, phrase_id)
         if retryable:
-            retryable.finish(connection, reply)
+            retryable.store(connection, speaker_id, reply)
     return reply
 
 
@@ -93,10 +90,14 @@ def _permitted(
     connection: Connection, caller: Caller, request: EnrolRequest, *, is_new: bool
 ) -> Enrolment | None:
     """Raises unless the caller may enrol this. Gives the enrolment that it would replace."""
+    speaker_id = request.claim.speaker_id
     if is_new:
         caller.require("enroll", to="enrol a new speaker")
         return None
-    old = enrolments.find(connection, request.claim.speaker_id, request.claim.phrase_id)
+    if not enrolments.of_speakers(connection, [speaker_id]):
+        caller.require("enroll", "manage", to="enrol a speaker whose phrases were deleted")
+        return None
+    old = enrolments.find(connection, speaker_id, request.claim.phrase_id)
     if old and not request.replace:
         raise ConflictError(
             "already_enrolled",
@@ -134,18 +135,21 @@ def _store(
     *,
     replaced: bool,
 ) -> Enrolled:
-    moment = now()
-    enrolment = Enrolment(new_id(moment), **vars(request.claim))
+    claim, moment = request.claim, now()
+    enrolment = Enrolment(new_id(moment), claim.speaker_id, claim.phrase_id)
     reply = Enrolled(
-        **vars(request.claim),
+        **vars(claim),
         enrolled_at=moment,
         model_version=derived.model_version,
         takes=derived.qualities,
+        added_takes=[],
         consent=request.consent,
         consent_at=moment if request.consent else None,
         replaced=replaced,
     )
-    details = reply.model_dump(exclude={"replaced"})
+    details = reply.model_dump(include={"enrolled_at", "model_version", "takes"})
     enrolments.add(connection, context.cipher, enrolment, details, derived.audio)
     enrolments.save_parts(connection, context.cipher, enrolment, derived.parts)
+    if request.consent:
+        consents.add(connection, **vars(claim), text=request.consent, given_at=moment)
     return reply

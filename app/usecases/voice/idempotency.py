@@ -2,11 +2,10 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import timedelta
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, RowMapping
+from sqlalchemy import Connection
 
 from app.runtime.context import Context
 from app.storage import idempotent_requests
@@ -16,10 +15,8 @@ from app.usecases.voice.claims import Upload
 from core.errors import SaysoError
 
 
-@dataclass(frozen=True)
-class Earlier:
-    attempt_id: str | None
-    reply: str | None  # None while the first request runs, or if its worker died
+class KeyInUseError(SaysoError):
+    """An earlier request had this Idempotency-Key."""
 
 
 class Retryable:
@@ -28,41 +25,39 @@ class Retryable:
     def __init__(
         self, context: Context, caller: Caller, key: str, fields: object, uploads: Sequence[Upload]
     ) -> None:
-        self._life = timedelta(seconds=context.settings.idempotency_seconds)
+        self._context = context
         audio = [
             (hashlib.sha256(upload.data).digest(), upload.channel, upload.headerless)
             for upload in uploads
         ]
-        self._key = {"id": _digest((caller.id, key)), "digest": _digest((key, fields, audio))}
+        self._id, self._digest = _digest((caller.id, key)), _digest((key, fields, audio))
 
-    def earlier(self, connection: Connection) -> Earlier | None:
-        row = idempotent_requests.find(connection, self._key["id"])
-        return self._checked(row) if row else None
+    def first_reply[Reply: BaseModel](self, kind: type[Reply]) -> Reply | None:
+        with self._context.database.read() as connection:
+            row = idempotent_requests.find(connection, self._id)
+        if row and row["digest"] != self._digest:
+            raise _key_in_use()
+        return kind.model_validate_json(row["reply"]) if row else None
 
-    def begin(
-        self, connection: Connection, speaker_id: str, attempt_id: str | None = None
-    ) -> Earlier:
-        """The first request that used the key, which may be this one."""
-        row = {**self._key, "expires_at": now() + self._life}
-        about = {"speaker_id": speaker_id, "attempt_id": attempt_id, "reply": None}
-        return self._checked(idempotent_requests.add(connection, row | about))
+    def store(self, connection: Connection, speaker_id: str, reply: BaseModel) -> None:
+        """Call it in the transaction of the deed, which it undoes if another request came first."""
+        row = {
+            "id": self._id,
+            "digest": self._digest,
+            "speaker_id": speaker_id,
+            "reply": reply.model_dump_json(),
+            "expires_at": now() + timedelta(seconds=self._context.settings.idempotency_seconds),
+        }
+        if not idempotent_requests.add(connection, row):
+            raise _key_in_use()
 
-    def finish(self, connection: Connection, reply: BaseModel) -> None:
-        idempotent_requests.answer(
-            connection, self._key, reply.model_dump_json(), now() + self._life
-        )
 
-    def abandon(self, connection: Connection) -> None:
-        idempotent_requests.remove_unanswered(connection, self._key)
-
-    def _checked(self, row: RowMapping) -> Earlier:
-        if row["digest"] != self._key["digest"]:
-            raise SaysoError(
-                "idempotency_key_reused",
-                "This Idempotency-Key was just used with other fields or audio. Use a new one for "
-                "each recording, and the same one only to retry.",
-            )
-        return Earlier(row["attempt_id"], row["reply"])
+def _key_in_use() -> KeyInUseError:
+    return KeyInUseError(
+        "idempotency_key_reused",
+        "This Idempotency-Key was just used with other fields or audio. Use a new one for each "
+        "recording, and the same one only to retry.",
+    )
 
 
 def _digest(values: object) -> str:

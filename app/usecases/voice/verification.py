@@ -1,35 +1,31 @@
-"""One login attempt: reserve a try, score outside any transaction, then settle."""
+"""One login attempt: scored outside any transaction, then settled in one durable commit.
+
+The lockout is checked again in that commit, and a verdict that comes too late is thrown away
+unseen. So guesses sent at once get no more answers than guesses sent in turn.
+"""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
-from pydantic import Field
-from sqlalchemy import Connection
-
-from app.errors import ConflictError, UnavailableError
+from app.errors import LockedOutError, UnavailableError
 from app.runtime.context import Context
 from app.runtime.voiceprint_cache import not_enrolled
-from app.storage import enrolments, fingerprints, history, speakers
+from app.schemas.attempts import FullAttempt, Quality, Verification
+from app.storage import fingerprints, speakers
 from app.storage.enrolments import Enrolment
-from app.storage.fingerprints import EMPTY_HISTORY, ReplayHistory
-from app.storage.schema import made_at, new_id, now
+from app.storage.schema import new_id
 from app.storage.speakers import SpeakerRow
+from app.usecases import audit
 from app.usecases.callers import Caller
-from app.usecases.speakers.attempts import Quality, Verdict
-from app.usecases.speakers.lockout import NO_FAILURES, Lockout
-from app.usecases.voice.claims import Claim, Upload
-from app.usecases.voice.idempotency import Retryable
-from core.features.recording import Recording
+from app.usecases.speakers import attempts, refusals
+from app.usecases.speakers.lockout import Lockout
+from app.usecases.speakers.speakers import lockout_now
+from app.usecases.voice.claims import Claim, Upload, lock_enrolled
+from app.usecases.voice.idempotency import KeyInUseError, Retryable
+from app.usecases.voice.replay_check import ReplayCheck
+from core.errors import SaysoError
 from core.verification.engine import Outcome
 from core.verification.methods import Method
-from core.verification.replay import fingerprint, is_replay
-
-
-class Verification(Verdict):
-    attempts_remaining: int | None = Field(
-        description="Failures left before a lockout; null if lockout is off.", examples=[5]
-    )
 
 
 @dataclass(frozen=True)
@@ -42,184 +38,126 @@ class VerifyRequest:
 
 
 @dataclass(frozen=True)
-class _Reservation:
-    attempt_id: str
-    enrolment: Enrolment
-    last_fingerprint: int
-
-
-@dataclass(frozen=True)
 class _Scored:
-    probe: Recording
     outcome: Outcome
-    heard: ReplayHistory  # what the replay check has seen
-    replayed: bool
+    replay_check: ReplayCheck | None  # None if it is off, or there is no speech to check
     fingerprint: bytes  # empty unless it is to be remembered
 
 
 def verify(context: Context, caller: Caller, request: VerifyRequest) -> tuple[Verification, bool]:
     """The reply, and whether it is an earlier one repeated for its Idempotency-Key."""
-    login = _Login(context, caller, request)
-    reservation = login.reserve()
-    if isinstance(reservation, Verification):
-        return reservation, True
     try:
-        return login.settle(reservation, login.score(reservation))
-    except Exception:
-        with suppress(UnavailableError):  # then the reservation lapses by itself
-            login.release(reservation)
+        return _Login(context, caller, request).answer()
+    except UnavailableError:
+        raise
+    except SaysoError as error:
+        with suppress(UnavailableError):  # the refusal matters more than its record
+            refusals.record(context, caller, request.claim, request.reference, error.code)
         raise
 
 
 class _Login:
     def __init__(self, context: Context, caller: Caller, request: VerifyRequest) -> None:
         self._context = context
-        self._settings = context.settings
+        self._caller = caller
         self._request = request
-        self._speaker_id = request.claim.speaker_id
+        self._claim = request.claim
         self._engine = context.engines.knowing(request.method.noise)
+        self._rate = context.settings.false_accept_rate
         self._retryable = None
         if key := request.idempotency_key:
             fields = (request.claim, request.method, request.reference)
             self._retryable = Retryable(context, caller, key, fields, [request.upload])
 
-    def reserve(self) -> _Reservation | Verification:
-        claim, attempt_id = self._request.claim, new_id()
-        with self._context.database.write(flush=False) as connection:
-            found = speakers.lock_enrolled(connection, claim.speaker_id, claim.phrase_id)
-            if found is None:
-                raise not_enrolled()
-            speaker, enrolment_id = found
-            if self._retryable:
-                first = self._retryable.begin(connection, claim.speaker_id, attempt_id)
-                if first.reply:
-                    return Verification.model_validate_json(first.reply)
-                # A retry shares the try of the request before it, which may never finish.
-                attempt_id = first.attempt_id or attempt_id
-            reservations = self._lockout().reserve(speaker, attempt_id)
-            speakers.change(connection, claim.speaker_id, reservations=reservations)
-        enrolment = Enrolment(enrolment_id, claim.speaker_id, claim.phrase_id)
-        return _Reservation(attempt_id, enrolment, speaker.last_fingerprint)
+    def answer(self) -> tuple[Verification, bool]:
+        try:
+            speaker, enrolment = self._admit()
+            return self._settle(enrolment, self._score(speaker, enrolment)), False
+        except KeyInUseError, LockedOutError:
+            # Retries are rare, so no login pays to look for an earlier one until it runs into it.
+            if self._retryable and (first := self._retryable.first_reply(Verification)):
+                return first, True
+            raise
 
-    def score(self, reservation: _Reservation) -> _Scored:
-        engine, voiceprints = self._engine, self._context.voiceprints
-        probe = self._request.upload.analysed_by(engine)
-        voiceprint = voiceprints.get(engine, reservation.enrolment)
-        outcome = engine.verify(probe, voiceprint, self._request.method)
-        if not self._checks_replay(outcome):
-            return _Scored(probe, outcome, EMPTY_HISTORY, False, b"")
-        heard = voiceprints.heard(engine, reservation.enrolment, reservation.last_fingerprint)
-        replayed = is_replay(probe, heard.fingerprints)
-        accepted = outcome.decision == "accept" and not replayed
-        return _Scored(probe, outcome, heard, replayed, fingerprint(probe) if accepted else b"")
-
-    def settle(self, reservation: _Reservation, scored: _Scored) -> tuple[Verification, bool]:
-        context = self._context
-        with context.database.write(flush=self._settings.flush_attempts) as connection:
-            speaker = self._lock_if_still_enrolled(connection, reservation.enrolment)
-            if reservation.attempt_id not in speaker.reservations:
-                return self._reply_of_twin(connection), True
-            scored = self._checked_against_newer(connection, speaker, scored)
-            heard = scored.heard
-            verdict = self._verdict(reservation, scored)
-            changes = self._changes(speaker, verdict)
-            if verdict["decision"] == "accept" and scored.fingerprint:
-                heard = fingerprints.add_accepted(
-                    connection, context.cipher, self._speaker_id, heard, scored.fingerprint
-                )
-                changes["last_fingerprint"] = heard.last_serial
-            speakers.change(connection, self._speaker_id, **changes)
-            history.add_attempt(connection, self._attempt_row(verdict, scored.outcome))
-            remaining = self._lockout().remaining(replace(speaker, **changes))
-            reply = Verification(**verdict, attempts_remaining=remaining)
-            if self._retryable:
-                self._retryable.finish(connection, reply)
-        if heard is not EMPTY_HISTORY:
-            context.voiceprints.remember(self._engine, reservation.enrolment, heard)
-        return reply, False
-
-    def release(self, reservation: _Reservation) -> None:
-        """Gives the try back: an error says nothing about the voice."""
-        with self._context.database.write(flush=False) as connection:
-            if speaker := speakers.lock(connection, self._speaker_id):
-                others = _without(speaker, reservation.attempt_id)
-                speakers.change(connection, self._speaker_id, reservations=others)
-            if self._retryable:
-                self._retryable.abandon(connection)
-
-    def _lockout(self) -> Lockout:
-        return Lockout(self._settings.lockout_failures, now())
-
-    def _checks_replay(self, outcome: Outcome) -> bool:
-        return self._settings.replay_check and outcome.score is not None
-
-    def _lock_if_still_enrolled(self, connection: Connection, enrolment: Enrolment) -> SpeakerRow:
-        speaker = speakers.lock(connection, enrolment.speaker_id)
-        current = enrolments.find(connection, enrolment.speaker_id, enrolment.phrase_id)
-        if speaker is None or current is None:
+    def _admit(self) -> tuple[SpeakerRow, Enrolment]:
+        with self._context.database.read() as connection:
+            found = speakers.find_enrolled(connection, **vars(self._claim))
+        if found is None:
             raise not_enrolled()
-        if current != enrolment:
-            detail = "The enrolment was replaced during this attempt. Send it again."
-            raise ConflictError("enrolment_changed", detail)
-        return speaker
+        lockout_now(self._context).admit(found[0])
+        return found
 
-    def _reply_of_twin(self, connection: Connection) -> Verification:
-        """The reservation is gone: a retry of this request has settled it, or it has lapsed."""
-        first = self._retryable.earlier(connection) if self._retryable else None
-        if first is None or first.reply is None:
-            raise UnavailableError("attempt_lapsed", "Scoring took too long. Send it again.")
-        return Verification.model_validate_json(first.reply)
+    def _score(self, speaker: SpeakerRow, enrolment: Enrolment) -> _Scored:
+        context, engine = self._context, self._engine
+        probe = self._request.upload.analysed_by(engine)
+        voiceprint = context.voiceprints.get(engine, enrolment)
+        outcome = engine.verify(probe, voiceprint, self._request.method)
+        if outcome.score is None or not context.settings.replay_check:
+            return _Scored(outcome, None, b"")
+        check = ReplayCheck.of(probe, context.voiceprints.history(engine, enrolment, speaker))
+        is_kept = outcome.decision == "accept" and not check.replayed
+        return _Scored(outcome, check, check.fingerprint() if is_kept else b"")
 
-    def _checked_against_newer(
-        self, connection: Connection, speaker: SpeakerRow, scored: _Scored
-    ) -> _Scored:
-        """Another copy of the recording may have been accepted while this one was scored."""
-        is_current = scored.heard.last_serial >= speaker.last_fingerprint
-        if is_current or not self._checks_replay(scored.outcome):
-            return scored
-        heard = fingerprints.catch_up(
-            connection,
-            self._context.cipher,
-            self._speaker_id,
-            scored.heard,
-            speaker.last_fingerprint,
-        )
-        newer = list(set(heard.fingerprints) - set(scored.heard.fingerprints))
-        replayed = scored.replayed or is_replay(scored.probe, newer)
-        return replace(scored, heard=heard, replayed=replayed)
+    def _settle(self, scored_against: Enrolment, scored: _Scored) -> Verification:
+        context = self._context
+        with context.database.write() as connection:
+            speaker, enrolment = lock_enrolled(connection, scored_against)
+            lockout = lockout_now(context)
+            lockout.admit(speaker)
+            check = scored.replay_check
+            check = check and check.caught_up(connection, context.cipher, speaker)
+            known = check and check.known
+            attempt = self._attempt(lockout, scored.outcome, bool(check and check.replayed))
+            speaker = _counted(lockout, speaker, self._claim, attempt)
+            reply = Verification(
+                **dict(attempt),
+                attempts_remaining=lockout.remaining(speaker),
+                locked_until=lockout.locked_until(speaker),
+            )
+            if self._retryable:
+                self._retryable.store(connection, speaker.speaker_id, reply)
+            if known and attempt.decision == "accept" and scored.fingerprint:
+                known = fingerprints.add_accepted(
+                    connection, context.cipher, speaker.speaker_id, known, scored.fingerprint
+                )
+                speaker = replace(speaker, last_fingerprint=known.last_serial)
+            speakers.save(connection, speaker)
+            attempts.store(connection, attempt)
+            if until := reply.locked_until:
+                detail = f"until {until.isoformat(timespec='seconds')}"
+                phrase_id = enrolment.phrase_id
+                audit.record_about(connection, self._caller, "lock", speaker, phrase_id, detail)
+        if known:
+            context.voiceprints.remember(enrolment, known)
+        return reply
 
-    def _verdict(self, reservation: _Reservation, scored: _Scored) -> dict[str, Any]:
-        outcome = scored.outcome
-        return {
-            "attempt_id": reservation.attempt_id,
-            "decision": "reject" if scored.replayed else outcome.decision,
-            "reason": "replay" if scored.replayed else outcome.reason,
-            "score": outcome.score,
-            "threshold": outcome.threshold,
-            "scores": outcome.scores,
-            "quality": Quality.of(outcome.quality),
-            "model_version": self._engine.model_version,
+    def _attempt(self, lockout: Lockout, outcome: Outcome, replayed: bool) -> FullAttempt:
+        return FullAttempt(
+            attempt_id=new_id(lockout.moment),
+            created_at=lockout.moment,
+            **vars(self._claim),
+            reference=self._request.reference,
+            decision="reject" if replayed else outcome.decision,
+            reason="replay" if replayed else outcome.reason,
+            score=outcome.score,
+            threshold=outcome.threshold,
+            false_accept_rate=self._rate,
             **vars(self._request.method),
-        }
-
-    def _changes(self, speaker: SpeakerRow, verdict: dict[str, Any]) -> dict[str, Any]:
-        changes: dict[str, Any] = {"reservations": _without(speaker, verdict["attempt_id"])}
-        if verdict["decision"] == "accept":
-            return changes | NO_FAILURES | {"last_used_at": now()}
-        if verdict["reason"] == "too_little_speech":
-            return changes
-        return changes | self._lockout().after_failure(speaker)
-
-    def _attempt_row(self, verdict: dict[str, Any], outcome: Outcome) -> dict[str, Any]:
-        row = {**verdict, **vars(self._request.claim), **vars(verdict["quality"])}
-        del row["quality"]
-        row["id"] = row.pop("attempt_id")
-        return row | {
-            "created_at": made_at(row["id"]),
-            "reference": self._request.reference,
-            "evidence": outcome.evidence,
-        }
+            model_version=self._engine.model_version,
+            scores=outcome.scores,
+            quality=Quality.of(outcome.quality),
+            learned=False,
+            key_id=self._caller.id,
+            label=None,
+            evidence=outcome.evidence,
+        )
 
 
-def _without(speaker: SpeakerRow, attempt_id: str) -> dict[str, float]:
-    return {other: lapses for other, lapses in speaker.reservations.items() if other != attempt_id}
+def _counted(
+    lockout: Lockout, speaker: SpeakerRow, claim: Claim, attempt: FullAttempt
+) -> SpeakerRow:
+    if attempt.decision == "accept":
+        return lockout.after_accept(speaker, claim.phrase_id)
+    if attempt.reason == "too_little_speech":
+        return speaker
+    return lockout.after_failure(speaker, claim.phrase_id)
