@@ -2,8 +2,10 @@
 
 import json
 import os
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from enum import IntEnum
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 from urllib.parse import quote
@@ -19,6 +21,7 @@ DEFAULT_URL = "http://127.0.0.1:8000"
 THIS_MACHINE = frozenset({"127.0.0.1", "localhost", "::1"})
 TIMEOUT_SECONDS = 120
 PAGE_SIZE = 500
+STANDARD_INPUT = Path("-")
 
 Url = Annotated[str, typer.Option("--url", envvar="SAYSO_URL", help="The running service.")]
 Key = Annotated[
@@ -85,6 +88,9 @@ class Client:
         raise typer.Exit(end)
 
     def send(self, method: str, *segments: str, **request: Any) -> bytes:
+        return self.request(method, *segments, **request).content
+
+    def request(self, method: str, *segments: str, **request: Any) -> httpx.Response:
         """Ends the command, with the service's own explanation, unless the request succeeds."""
         import httpx
 
@@ -105,7 +111,7 @@ class Client:
             self._not_sayso(response)
         if not response.is_success:
             self._explain(response)
-        return response.content
+        return response
 
     def _explain(self, response: httpx.Response) -> NoReturn:
         if response.headers.get("content-type") != "application/problem+json":
@@ -114,7 +120,7 @@ class Client:
         code, detail = problem.pop("code", "unknown"), problem.pop("detail", response.reason_phrase)
         if (wait := response.headers.get("retry-after", "")).isdecimal():
             problem["retry_after"] = int(wait)
-        end = Exit.LOCKED_OUT if code == "locked_out" else Exit.REFUSED
+        end = Exit.LOCKED_OUT if code in ("locked_out", "suspended") else Exit.REFUSED
         self.fail(code, detail, Exit.UNAVAILABLE if response.is_server_error else end, **problem)
 
     def _not_sayso(self, response: httpx.Response) -> NoReturn:
@@ -138,8 +144,15 @@ class Client:
                 return
             query["cursor"] = page["next_cursor"]
 
+    def first(self, count: int, *segments: str, **query: Json) -> list[Json]:
+        return list(islice(self.every(*segments, **query), count))
+
     def upload(self, field: str, path: Path) -> tuple[str, tuple[str, bytes]]:
         """A part of a multipart form."""
+        if path == STANDARD_INPUT:
+            if sys.stdin.isatty():
+                self.fail("unreadable_file", "`-` reads audio from a pipe, and there is none.")
+            return field, ("standard input", sys.stdin.buffer.read())
         try:
             return field, (os.fsencode(path.name).decode(errors="replace"), path.read_bytes())
         except OSError as error:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli.client import DEFAULT_URL, AsJson, Client, Columns, Json, Key, Url
+from app.cli.client import DEFAULT_URL, AsJson, Client, Columns, Json, Key, Url, given
 from app.cli.terminal import add_group, local_time
 
 commands = typer.Typer()
@@ -24,6 +24,7 @@ COLUMNS: Columns = {
     "Name": lambda key: key["name"],
     "Scopes": lambda key: ",".join(key["scopes"]),
     "Made": lambda key: local_time(key["created_at"]),
+    "Expires": lambda key: local_time(key["expires_at"]),
     "State": _state,
 }
 
@@ -39,8 +40,17 @@ def list_keys(url: Url = DEFAULT_URL, key: Key = None, as_json: AsJson = False) 
 def create(
     name: Annotated[str, typer.Argument(help="What the key is for.")],
     scope: Annotated[
-        list[str], typer.Option(help="verify, enroll, manage, metrics or admin. Repeatable.")
+        list[str],
+        typer.Option(
+            help="verify, enroll, learn, manage, support, label, metrics or admin. Repeatable."
+        ),
     ],
+    expires: Annotated[
+        str | None, typer.Option(help="A date or a time; UTC unless it says.")
+    ] = None,
+    max_false_accept_rate: Annotated[
+        float | None, typer.Option(help="The loosest rate that it may ask for.")
+    ] = None,
     url: Url = DEFAULT_URL,
     key: Key = None,
     as_json: AsJson = False,
@@ -48,7 +58,8 @@ def create(
     """Make a key, and print it this once."""
     client = Client(url, key, as_json)
     scopes = [part.strip() for each in scope for part in each.split(",")]
-    made = client.call("POST", "admin", "keys", json={"name": name, "scopes": scopes})
+    limits = given(expires_at=expires, max_false_accept_rate=max_false_accept_rate)
+    made = client.call("POST", "admin", "keys", json={"name": name, "scopes": scopes, **limits})
     client.show(made, made["key"])
 
 

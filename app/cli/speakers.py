@@ -6,17 +6,21 @@ from typing import Annotated
 
 import typer
 
-from app.cli.client import DEFAULT_URL, AsJson, Client, Columns, Json, Key, Url
+from app.cli.client import DEFAULT_URL, AsJson, Client, Columns, Json, Key, Url, given
 from app.cli.terminal import add_group, local_time
 from app.cli.voice import SpeakerId
 
 commands = typer.Typer()
-speakers = add_group(commands, "speakers", "List, unlock, export and erase speakers.")
+speakers = add_group(commands, "speakers", "List, suspend, unlock, export and erase speakers.")
 
 
 def _state(speaker: Json) -> str:
     lock = speaker["lock"]
-    return "locked" if lock["locked"] else f"open, {lock['failures']} failed"
+    if lock["suspended"]:
+        return f"suspended: {' '.join(lock['suspension_reason'].split())}"
+    if lock["locked"]:
+        return f"locked until {local_time(lock['locked_until'])}"
+    return f"open, {lock['failures']} failed"
 
 
 COLUMNS: Columns = {
@@ -31,13 +35,15 @@ COLUMNS: Columns = {
 @speakers.command("list")
 def list_speakers(
     prefix: Annotated[str | None, typer.Option(help="Only ids that start so.")] = None,
+    locked: Annotated[bool, typer.Option("--locked", help="Only the locked or suspended.")] = False,
     url: Url = DEFAULT_URL,
     key: Key = None,
     as_json: AsJson = False,
 ) -> None:
     """List the enrolled speakers (the default)."""
     client = Client(url, key, as_json)
-    client.show_all(list(client.every("speakers", prefix=prefix)), COLUMNS, "No speakers.")
+    found = client.every("speakers", prefix=prefix, locked=locked or None)
+    client.show_all(list(found), COLUMNS, "No speakers.")
 
 
 @speakers.command()
@@ -48,7 +54,8 @@ def show(
     client = Client(url, key, as_json)
     found = client.call("GET", "speakers", speaker)
     phrases = (
-        f"  {each['phrase_id']}: {len(each['takes'])} takes, {local_time(each['enrolled_at'])}, "
+        f"  {each['phrase_id']}: {len(each['takes'])} takes and {len(each['added_takes'])} added, "
+        f"{local_time(each['enrolled_at'])}, "
         + ("with consent" if each["consent_at"] else "no consent recorded")
         for each in found["phrases"]
     )
@@ -56,13 +63,45 @@ def show(
 
 
 @speakers.command()
-def unlock(
-    speaker: SpeakerId, url: Url = DEFAULT_URL, key: Key = None, as_json: AsJson = False
+def suspend(
+    speaker: SpeakerId,
+    reason: Annotated[str, typer.Option(help="For the help desk and the audit trail.")],
+    url: Url = DEFAULT_URL,
+    key: Key = None,
+    as_json: AsJson = False,
 ) -> None:
-    """Lift a lockout, and forget the failures."""
+    """Refuse a speaker's logins until they are unlocked."""
     client = Client(url, key, as_json)
-    client.send("DELETE", "speakers", speaker, "lock")
+    lock = client.call("PUT", "speakers", speaker, "lock", json={"reason": reason})
+    client.show(lock, f"Suspended {speaker}.")
+
+
+@speakers.command()
+def unlock(
+    speaker: SpeakerId,
+    reason: Annotated[str | None, typer.Option(help="For the audit trail.")] = None,
+    url: Url = DEFAULT_URL,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """Lift a lockout or a suspension, and forget the failures."""
+    client = Client(url, key, as_json)
+    client.send("DELETE", "speakers", speaker, "lock", params=given(reason=reason))
     client.show({"unlocked": speaker}, f"Unlocked {speaker}.")
+
+
+@speakers.command()
+def consent(
+    speaker: SpeakerId,
+    text: Annotated[str, typer.Argument(help="What they agreed to.")],
+    url: Url = DEFAULT_URL,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """Record a renewed consent."""
+    client = Client(url, key, as_json)
+    made = client.call("POST", "speakers", speaker, "consents", json={"text": text})
+    client.show(made, f"Recorded the consent of {speaker}.")
 
 
 @speakers.command()
@@ -92,5 +131,24 @@ def delete(
     what = speaker if phrase is None else f"the passphrase {phrase} of {speaker}"
     if not yes and not (sys.stdin.isatty() and typer.confirm(f"Erase {what}?", err=True)):
         client.fail("not_confirmed", "Nothing was erased. Add --yes to erase without a question.")
-    client.send("DELETE", "speakers", speaker, *([] if phrase is None else ["phrases", phrase]))
-    client.show({"erased": speaker, "phrase_id": phrase}, f"Erased {what}.")
+    reply, lines = {"erased": speaker, "phrase_id": phrase}, [f"Erased {what}."]
+    if phrase is None:
+        receipt = client.request("DELETE", "speakers", speaker).headers["Erasure-Receipt"]
+        reply["receipt"] = receipt
+        lines.append(f"To prove it later: sayso speakers erasure {receipt}")
+    else:
+        client.send("DELETE", "speakers", speaker, "phrases", phrase)
+    client.show(reply, *lines)
+
+
+@speakers.command()
+def erasure(
+    receipt: Annotated[str, typer.Argument(help="As `sayso speakers delete` printed it.")],
+    url: Url = DEFAULT_URL,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """Prove that a speaker was erased, and when."""
+    client = Client(url, key, as_json)
+    found = client.call("GET", "erasures", receipt)
+    client.show(found, f"Erased on {local_time(found['erased_at'])}.")

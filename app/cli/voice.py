@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from app.cli.client import DEFAULT_URL, AsJson, Client, Exit, Json, Key, Url, given
+from app.cli.terminal import local_time
 from core.audio.headerless import Encoding
 from core.verification.methods import Enhancer, Scorer
 
@@ -26,10 +27,23 @@ def _heard(quality: Json) -> str:
     return f"{quality['speech_seconds']:.1f} s of speech, SNR {quality['snr_db']:.0f} dB"
 
 
+def outcome(verdict: Json) -> str:
+    return ": ".join(filter(None, [verdict["decision"], verdict["reason"]]))
+
+
+def explained(verdict: Json) -> list[str]:
+    lines = [outcome(verdict)]
+    if verdict["score"] is not None:
+        against = f"{verdict['score']:.2f}, threshold {verdict['threshold']:.2f}"
+        lines.append(f"  Score {against} ({verdict['enhancer']} + {verdict['scorer']})")
+    lines.append(f"  Heard {_heard(verdict['quality'])}")
+    return [*lines, "  Kept as an added take"] if verdict["learned"] else lines
+
+
 @commands.command()
 def enroll(
     speaker: SpeakerId,
-    files: Annotated[list[Path], typer.Argument(help="Three to ten takes of the passphrase.")],
+    files: Annotated[list[Path], typer.Argument(help="Takes of the passphrase: usually 3 to 10.")],
     phrase: PhraseId = "default",
     replace: Annotated[bool, typer.Option("--replace", help="Replace an enrolment.")] = False,
     consent: Annotated[str | None, typer.Option(help="Their consent, stored as text.")] = None,
@@ -56,7 +70,7 @@ def enroll(
 @commands.command()
 def verify(
     speaker: SpeakerId,
-    file: Annotated[Path, typer.Argument(help="One try at the passphrase.")],
+    file: Annotated[Path, typer.Argument(help="One try at the passphrase; - for standard input.")],
     phrase: PhraseId = "default",
     enhancer: Annotated[Enhancer | None, typer.Option(help="By default, the service's.")] = None,
     scorer: Annotated[Scorer | None, typer.Option(help="By default, the service's.")] = None,
@@ -72,19 +86,17 @@ def verify(
     """Verify one recording with a running service.
 
     Exits with 0 if accepted, 1 if rejected, 2 if the request is at fault, 3 if inconclusive,
-    4 if the speaker is locked out, and 5 if the service is unavailable.
+    4 if the speaker is locked out or suspended, and 5 if the service is unavailable.
     """
     client = Client(url, key, as_json)
     method = given(enhancer=enhancer, scorer=scorer, noise=noise)
     fields = given(speaker_id=speaker, phrase_id=phrase, reference=reference)
     fields |= given(channel=channel, encoding=encoding, sample_rate=sample_rate)
     reply = client.call("POST", "verify", data=fields | method, files=[client.upload("file", file)])
-    lines = [": ".join(filter(None, [reply["decision"], reply["reason"]]))]
-    if reply["score"] is not None:
-        against = f"{reply['score']:.2f}, threshold {reply['threshold']:.2f}"
-        lines.append(f"  Score {against} ({reply['enhancer']} + {reply['scorer']})")
-    lines.append(f"  Heard {_heard(reply['quality'])}")
+    lines = explained(reply)
     if reply["reason"] and reply["attempts_remaining"] is not None:
         lines.append(f"  Tries left: {reply['attempts_remaining']}")
+    if reply["locked_until"]:
+        lines.append(f"  Locked until {local_time(reply['locked_until'])}")
     client.show(reply, *lines)
     raise typer.Exit(EXITS[reply["decision"]])

@@ -27,7 +27,7 @@ def server(sqlite_server):
 def sayso(server):
     """With no key given, so that each command must find the one in the data folder."""
 
-    def run(*arguments, **settings):
+    def run(*arguments, piped=None, **settings):
         environment = {
             "SAYSO_URL": server.url,
             "SAYSO_DATA_DIR": str(server.deployment.data_dir),
@@ -35,7 +35,7 @@ def sayso(server):
             "SAYSO_ADMIN_KEY": None,
         } | {f"SAYSO_{name.upper()}": value for name, value in settings.items()}
         words = [*map(str, arguments)]
-        return CliRunner().invoke(commands, words, env=environment, catch_exceptions=False)
+        return CliRunner().invoke(commands, words, piped, env=environment, catch_exceptions=False)
 
     return run
 
@@ -66,6 +66,41 @@ def test_silence_is_inconclusive(sayso, server, speaker_id, tmp_path):
     result = sayso("verify", speaker_id, tmp_path / "silence.wav")
     assert result.exit_code == 3
     assert result.stdout.startswith("inconclusive: too_little_speech")
+
+
+def test_a_piped_login_is_found_labelled_and_counted(sayso, server, speaker_id):
+    server.enroll(speaker_id).raise_for_status()
+    piped = (EXAMPLES / "alice-9.wav").read_bytes()
+    made = sayso("verify", speaker_id, "-", "--reference", "call [7]", "--json", piped=piped)
+    assert made.exit_code == 0
+    attempt_id, theirs = json.loads(made.stdout)["attempt_id"], ("--speaker", speaker_id)
+    assert attempt_id in sayso("attempts", *theirs, "--label", "unlabelled").stdout
+    assert sayso("label", attempt_id, "genuine").exit_code == 0
+    assert sayso("attempts", *theirs, "--label", "unlabelled").stdout == "No such attempts.\n"
+    shown = sayso("attempts", "show", attempt_id).stdout
+    assert all(fact in shown for fact in ("accept", "call [7]", "first admin", "genuine"))
+    assert sayso("counts", *theirs).stdout.split()[-3:] == ["accept", "1", "100.0%"]
+    assert sayso("label", attempt_id, "none").exit_code == 0
+    assert json.loads(sayso("attempts", *theirs, "--json").stdout)[0]["label"] is None
+
+
+def test_the_help_desk_suspends_unlocks_and_proves_an_erasure(sayso, server, speaker_id):
+    server.enroll(speaker_id).raise_for_status()
+    locked = ("speakers", "--locked", "--prefix", speaker_id)
+    sayso("speakers", "suspend", speaker_id, "--reason", "Lost telephone.")
+    assert "suspended: Lost telephone." in sayso(*locked).stdout
+    assert sayso("verify", speaker_id, EXAMPLES / "alice-9.wav").exit_code == 4
+    assert "suspended" in sayso("refusals", "--speaker", speaker_id).stdout
+    sayso("speakers", "unlock", speaker_id, "--reason", "Found it.")
+    assert sayso(*locked).stdout == "No speakers.\n"
+    _, newest = sayso("audit", "--speaker", speaker_id, "--limit", 1).stdout.splitlines()
+    assert "Found it." in newest
+    sayso("speakers", "consent", speaker_id, "Yes, again.")
+    assert "with consent" in sayso("speakers", "show", speaker_id).stdout
+
+    receipt = sayso("speakers", "delete", speaker_id, "--yes").stdout.split()[-1]
+    assert sayso("speakers", "erasure", receipt).stdout.startswith("Erased on")
+    assert "erase" in sayso("audit", "--subject", receipt).stdout
 
 
 def test_an_odd_id_stays_text_and_erasure_must_be_meant(sayso, speaker_id, tmp_path):
