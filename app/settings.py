@@ -1,5 +1,9 @@
 """The settings, read from SAYSO_* environment variables."""
 
+import os
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import product
@@ -15,6 +19,10 @@ from core.verification.methods import ENHANCERS, SCORERS, Enhancer, Scorer
 
 MIN_ENCRYPTION_KEY_LENGTH = 32
 MAX_TAKES = 10
+# The client commands' and the tests' variables, and one whose effect is now always on.
+NOT_SETTINGS = re.compile(r"SAYSO_(URL|KEY|TEST_\w+|FLUSH_ATTEMPTS)=")
+# What Kubernetes sets for a service named `sayso` or `sayso-...`.
+SERVICE_LINK = re.compile(r"\w+_(SERVICE_(HOST|PORT)\w*=|PORT_\d+_\w+=|PORT=(tcp|udp|sctp)://)")
 
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 Days = Annotated[float, Field(ge=0, le=36_500)]
@@ -96,7 +104,26 @@ class Settings(BaseSettings):
         return self.data_dir / "encryption.key"
 
 
+def _misspelt_settings() -> Iterator[str]:
+    """Each would leave a default in force without a word."""
+    for variable, value in os.environ.items():
+        name, line = variable.lower().removeprefix("sayso_"), f"{variable.upper()}={value}"
+        if not value or not line.startswith("SAYSO_") or name in Settings.model_fields:
+            continue
+        if NOT_SETTINGS.match(line) or SERVICE_LINK.match(line):
+            continue
+        if name in ("host", "port", "workers"):
+            remedy = f"use `sayso serve --{name}`"
+        elif meant := get_close_matches(name, Settings.model_fields, n=1):
+            remedy = f"did you mean SAYSO_{meant[0].upper()}?"
+        else:
+            remedy = "unset it, or see the list in docs/deployment.md"
+        yield f"{variable} is not a setting: {remedy}"
+
+
 def load_settings() -> Settings:
+    if misspelt := sorted(_misspelt_settings()):
+        raise SaysoError("bad_setting", "; ".join(misspelt))
     try:
         return Settings()
     except ValidationError as error:
