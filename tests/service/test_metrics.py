@@ -58,6 +58,7 @@ def test_counts_start_at_zero_and_rise(fresh):
         ("sayso_requests_total", "/verify", "200", "POST"): 2,
         ("sayso_request_seconds_count", "/verify"): 3,
         ("sayso_verifications_total", "fusion", "nnsc", "reject", "replay"): 2,
+        ("sayso_locks_total",): 1,
         ("sayso_errors_total", "locked_out"): 1,
         ("sayso_errors_total", "no_such_route"): 1,
     }
