@@ -85,11 +85,12 @@ def test_an_ended_evaluation_cannot_be_cancelled(server, evaluation):
     assert server.admin.delete("/admin/evaluations/nothing").status_code == 404
 
 
-def test_an_unreadable_recording_fails_the_evaluation_and_is_named(server):
+def test_an_unreadable_recording_fails_the_evaluation_and_is_numbered_not_named(server):
     files = spoken_corpus() | {"alice/door/4.wav": b"not audio"}
     ended = wait_for(server, ask(server, files).json())
     assert (ended["status"], ended["report_id"]) == ("failed", None)
-    assert ended["error"]["detail"].startswith("alice/door/4.wav: ")
+    assert ended["error"]["detail"].startswith("Entry 4 of the zip: ")
+    assert "alice" not in ended["error"]["detail"]
     failed = server.admin.get("/admin/evaluations", params={"status": "failed"}).json()["items"]
     assert failed[0] == ended
 

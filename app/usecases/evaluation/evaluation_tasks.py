@@ -13,6 +13,7 @@ from app.storage import corpora, evaluations
 from app.storage.enrolments import Enrolment
 from app.storage.schema import new_id, now
 from app.usecases.evaluation import enrolled_corpus
+from app.usecases.evaluation.anonymous_errors import LastRead, WatchedZip
 from app.usecases.evaluation.evaluations import (
     complete_evaluation,
     fail_evaluation,
@@ -62,6 +63,7 @@ class Worker:
         self.id = new_id()
         self._context = context
         self._loaded: _Loaded | None = None
+        self._last_read = LastRead()
 
     def queue_url(self) -> str:
         with self._context.database.read() as connection:
@@ -88,7 +90,7 @@ class Worker:
         except UnavailableError:
             raise
         except SaysoError as error:
-            fail_evaluation(self._context, evaluation_id, error)
+            fail_evaluation(self._context, evaluation_id, self._last_read.anonymous(error))
 
     def _try(self, evaluation_id: str, position: int) -> bool:
         """False if it was interrupted, and has to look again at what there is to do."""
@@ -150,7 +152,8 @@ class Worker:
         else:
             with context.database.read() as connection:
                 data = corpora.load(connection, context.cipher, report.id)
-            corpus = uploaded_corpus(data, Plan.model_validate(row["plan"]))
+            archive = WatchedZip(data, self._last_read)
+            corpus = uploaded_corpus(archive, Plan.model_validate(row["plan"]))
         evaluator = Evaluator(
             engine, corpus, seed=report.seed, impostors=report.impostors_per_probe
         )

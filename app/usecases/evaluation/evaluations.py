@@ -59,8 +59,8 @@ class EvaluationFilter(PageQuery):
     status: Status | None = None
 
 
-def uploaded_corpus(data: bytes, plan: Plan) -> Corpus:
-    return limited_to(read_corpus(Zip(data), split=plan.split), MAX_UPLOADED_HOURS)
+def uploaded_corpus(archive: Zip, plan: Plan) -> Corpus:
+    return limited_to(read_corpus(archive, split=plan.split), MAX_UPLOADED_HOURS)
 
 
 def begin_report(
@@ -100,7 +100,7 @@ def request_evaluation(
         corpus = enrolled_corpus.read(context, enrolled_corpus.choose(context, evaluation_id))
         report = begin_report(engine, corpus, plan, evaluation_id, "enrolled", enrolled_corpus.NAME)
     else:
-        corpus = uploaded_corpus(upload, plan)
+        corpus = uploaded_corpus(Zip(upload), plan)
         report = begin_report(engine, corpus, plan, evaluation_id, "upload", "An uploaded corpus")
         corpora.save(context.database, context.cipher, evaluation_id, upload)
     row = report.model_dump(include={"id", "name", "source", "created_at"}) | {
