@@ -15,13 +15,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import uvicorn
-from pydantic import SecretStr
 from uvicorn.config import STARTUP_FAILURE
 
 from app.jobs.launcher import running_jobs
 from app.logs import configure_logs
 from app.routes.protocol import KEEP_ALIVE_SECONDS, MAX_HEADER_BYTES, BoundedProtocol
-from app.runtime.context import Context, open_context
+from app.runtime.context import Context, open_context, open_existing_context
 from app.settings import Settings, load_settings
 from app.usecases.admin import keys, upkeep
 from core.errors import SaysoError
@@ -58,10 +57,7 @@ def _supervise(context: Context, listener: socket.socket, workers: int) -> None:
     from app.supervisor import Supervisor  # it imports the metrics; see `_build_app`
 
     def replacement() -> Callable[[], FastAPI]:
-        # After a rotation, the key in force is no longer the one in the environment.
-        key = SecretStr(context.cipher.current.secret)
-        settings = context.settings.model_copy(update={"encryption_key": key})
-        return partial(_start_worker, settings, failure_status=TRY_AGAIN)
+        return partial(_start_worker, context.child_settings(), failure_status=TRY_AGAIN)
 
     first = partial(_start_worker, context.settings, failure_status=STARTUP_FAILURE)
     supervisor = Supervisor(_config(first, workers), listener, replacement)
@@ -94,7 +90,7 @@ def _start_worker(settings: Settings, *, failure_status: int) -> FastAPI:
     configure_logs(settings.log_level)
     try:
         with ExitStack() as resources:
-            return _build_app(resources.enter_context(open_context(settings)), resources)
+            return _build_app(resources.enter_context(open_existing_context(settings)), resources)
     except SaysoError as error:
         log.error(error.detail, extra={"code": error.code})
         sys.exit(failure_status)

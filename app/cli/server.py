@@ -1,7 +1,9 @@
 """Commands that run on the server itself, with its settings."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -14,12 +16,40 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+DONE_BUT_DAMAGED = 3  # an exit status, so that a scheduled job does not pass unnoticed
+
 
 def opened_context() -> AbstractContextManager[Context]:
     from app.runtime.context import open_context
     from app.settings import load_settings
 
     return open_context(load_settings())
+
+
+@contextmanager
+def existing_context(*, or_temporary: bool = False) -> Iterator[Context]:
+    from app.runtime.context import open_context, open_existing_context
+    from app.settings import load_settings
+
+    settings = load_settings()
+    with ExitStack() as stack:
+        try:
+            context = stack.enter_context(open_existing_context(settings))
+        except SaysoError as error:
+            if not (or_temporary and error.code == "no_installation"):
+                raise
+            typer.echo("Sayso has no data here, so the result will not be stored.", err=True)
+            folder = Path(stack.enter_context(TemporaryDirectory(prefix="sayso-")))
+            temporary = settings.model_copy(update={"data_dir": folder, "database_url": None})
+            context = stack.enter_context(open_context(temporary))
+        yield context
+
+
+def _report_damage(rows: list[str], consequence: str) -> None:
+    if rows:
+        typer.echo(f"These rows cannot be decrypted. {consequence}", err=True)
+        typer.echo("\n".join(f"  {row}" for row in rows), err=True)
+        raise typer.Exit(DONE_BUT_DAMAGED)
 
 
 def _working(message: str) -> AbstractContextManager[object]:
@@ -58,7 +88,7 @@ def create_key(
     except ValidationError as error:
         fault = error.errors()[0]
         raise SaysoError("invalid_request", f"{fault['loc'][0]}: {fault['msg']}") from None
-    with opened_context() as context:
+    with existing_context() as context:
         typer.echo(keys.create_key(context, COMMAND_LINE, request).key)
 
 
@@ -71,7 +101,7 @@ def sign_in_link(
     """Print a one-time link that signs in to the console."""
     from app.usecases.admin import keys
 
-    with opened_context() as context:
+    with existing_context() as context:
         typer.echo(keys.create_sign_in_link(context, url))
 
 
@@ -80,8 +110,8 @@ def rotate_key(
     hand_over: Annotated[
         bool,
         typer.Option(
-            help="Pass the new key to running processes, encrypted with the old one. "
-            "If the old key has leaked, stop the service and turn this off."
+            help="Pass the new key to running processes. If someone who has the old key could "
+            "write to the database, stop the service and turn this off."
         ),
     ] = True,
 ) -> None:
@@ -92,14 +122,19 @@ def rotate_key(
     """
     from app.usecases.admin.rotation import rotate
 
-    with opened_context() as context, _working("Encrypting with the new key"):
+    with existing_context() as context, _working("Encrypting with the new key"):
         done = rotate(context, COMMAND_LINE, hand_over=hand_over)
     typer.echo(f"Moved {done.rows} rows from key {done.old_id} to key {done.new_id}.")
     if done.retired_file:
+        typer.echo(
+            f"Copy the new key, {context.settings.encryption_key_file}, to a safe place now."
+        )
         typer.echo(f"Older backups need {done.retired_file}; move it to where you keep keys.")
     else:
+        typer.echo("Copy the new key, SAYSO_NEW_ENCRYPTION_KEY, to a safe place now.")
         typer.echo("Set SAYSO_ENCRYPTION_KEY to the new key everywhere before the next restart.")
         typer.echo("Keep the old key for as long as you keep older backups.")
+    _report_damage(done.damaged, "Parts and fingerprints were deleted; for a take, enrol again.")
 
 
 @commands.command()
@@ -110,7 +145,7 @@ def compact() -> None:
     """
     from app.usecases.admin import upkeep
 
-    with opened_context() as context, _working("Compacting"):
+    with existing_context() as context, _working("Compacting"):
         upkeep.compact(context)
 
 
@@ -119,9 +154,12 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file to write.")]) -
     """Copy the data to one file, while the service runs."""
     from app.usecases.admin.backups import back_up
 
-    with opened_context() as context, _working("Backing up"):
-        key_id = back_up(context, COMMAND_LINE, file)
-    typer.echo(f"Wrote {file}. It needs the encryption key whose id is {key_id}; keep that apart.")
+    with existing_context() as context, _working("Backing up"):
+        done = back_up(context, COMMAND_LINE, file)
+    needs = " and the one whose id is ".join(done.key_ids)
+    typer.echo(f"Wrote {done.speakers} speakers to {file}.")
+    typer.echo(f"It needs the encryption key whose id is {needs}; keep that apart.")
+    _report_damage(done.damaged, "A restore will leave them out, and with a take its enrolment.")
 
 
 @commands.command()
@@ -136,13 +174,46 @@ def restore(
     replace: Annotated[
         bool, typer.Option("--replace", help="Allow it over a database that has speakers.")
     ] = False,
+    keep_keys: Annotated[
+        bool,
+        typer.Option(
+            "--keep-keys",
+            help="Leave the backup's API keys valid in a new database. For a move, when no key "
+            "has been revoked since the backup.",
+        ),
+    ] = False,
 ) -> None:
     """Put a backup's data in place of the current data.
 
-    People erased since the backup stay erased, and keys revoked since stay revoked.
+    Over live data it undoes no erasure, replacement, suspension or revocation.
     """
+    from app.settings import load_settings
     from app.usecases.admin import backups
 
-    with opened_context() as context, _working("Restoring"):
-        done = backups.restore(context, COMMAND_LINE, file, key_file, replace=replace)
-    typer.echo(f"Restored {done.speakers} speakers; left out {done.erased} erased since.")
+    with _working("Restoring"):
+        restored = backups.restore(
+            load_settings(), COMMAND_LINE, file, key_file, replace=replace, keep_keys=keep_keys
+        )
+    done = restored.outcome
+    erased = (
+        f"; left out {done.erased} erased since" if done.erased or not done.unknown_since else ""
+    )
+    typer.echo(f"Restored {done.speakers} speakers{erased}.")
+    if done.newer:
+        typer.echo(f"Left out {done.newer} enrolments that have been replaced or changed since.")
+    if done.later:
+        typer.echo(f"Removed {done.later} later enrolments. Their speakers' records stay.")
+    if done.unknown_since:
+        typer.echo(
+            "This database cannot know what followed the backup, made at "
+            f"{done.unknown_since:%Y-%m-%d %H:%M} UTC. From your own records, repeat any later "
+            "erasure, replaced enrolment, dropped take, suspension or revocation."
+        )
+    if done.revoked_keys:
+        typer.echo(
+            f"Its {done.revoked_keys} API keys may have been revoked since, so they are now. "
+            "Make new ones with `sayso create-key`."
+        )
+    if restored.admin_key_file:
+        typer.echo(f"A new admin key is in {restored.admin_key_file}.")
+    _report_damage(restored.damaged, "They were left out, and with a take its enrolment.")

@@ -6,8 +6,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pydantic import SecretStr
-
 from app.runtime.background import repeating
 from app.runtime.context import Context
 from app.settings import Settings
@@ -27,9 +25,7 @@ def running_jobs(context: Context) -> Iterator[None]:
     def run_if_needed(stopping: threading.Event) -> None:
         if not pending_work(context) or not context.settings.run_jobs:
             return
-        # After a rotation, the key in force is no longer the one in the environment.
-        key = SecretStr(context.cipher.current.secret)
-        settings = context.settings.model_copy(update={"encryption_key": key})
+        settings = context.child_settings()
         process = multiprocessing.get_context("spawn").Process(target=_work, args=[settings])
         process.start()
         while process.is_alive() and not stopping.wait(POLL_SECONDS):

@@ -17,7 +17,7 @@ from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID
 from app.errors import UnavailableError
 from app.logs import configure_logs
 from app.runtime.background import repeating
-from app.runtime.context import Context, open_context
+from app.runtime.context import Context, open_existing_context
 from app.settings import Settings
 from app.usecases.evaluation.evaluation_tasks import MAX_STARTS, Worker, pending_work
 from app.usecases.evaluation.evaluations import fail_evaluation
@@ -113,7 +113,7 @@ def work(settings: Settings, idle_seconds: float = float("inf")) -> NoReturn:
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
-    with open_context(settings) as context:
+    with open_existing_context(settings) as context:
         model_version = context.engines.current.model_version
         jobs = Jobs(context)
         jobs.launch()

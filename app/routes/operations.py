@@ -25,7 +25,7 @@ class Readiness(Liveness):
 
 @health.get("/health")
 def check_readiness(context: ContextDep) -> Readiness:
-    """200 if the models are loaded, the database answers and the encryption key fits it."""
+    """200 if the models are loaded, the database takes a write and the encryption key fits it."""
     context.check_storage()
     return Readiness(model_version=context.engines.current.model_version)
 

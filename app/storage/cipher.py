@@ -1,7 +1,8 @@
 """AES-256-GCM for stored rows, each bound to its table and primary key."""
 
 import os
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from cryptography.exceptions import InvalidTag
@@ -15,6 +16,7 @@ from app.storage.database import Database
 from app.storage.tables import encryption_keys
 
 NONCE_BYTES = 12
+STALE_SECONDS = 2.5  # less than the shortest rotation
 
 
 class TamperedError(Exception):
@@ -27,31 +29,28 @@ class Key:
     def __init__(self, secret: str) -> None:
         self.secret = secret
         material = HKDF(SHA256(), 40, salt=None, info=b"sayso rows").derive(secret.encode())
-        self._aead = AESGCM(material[:32])
+        self.aead = AESGCM(material[:32])
         self.id = material[32:].hex()
-
-    def encrypt(self, data: bytes, identity: bytes) -> bytes:
-        nonce = os.urandom(NONCE_BYTES)
-        return nonce + self._aead.encrypt(nonce, data, identity)
-
-    def decrypt(self, sealed: bytes, identity: bytes) -> bytes:
-        view = memoryview(sealed)
-        return self._aead.decrypt(view[:NONCE_BYTES], view[NONCE_BYTES:], identity)
-
-    def wrap(self, other: Key) -> bytes:
-        return self.encrypt(other.secret.encode(), b"key")
-
-    def unwrap(self, wrapped: bytes) -> Key:
-        return Key(self.decrypt(wrapped, b"key").decode())
 
     def seal(self, table: Table, row: Mapping[Any, Any], data: bytes) -> dict[str, Any]:
         """The row to store: `row`, which holds the primary key, with `data` encrypted in it."""
-        return {**row, "key_id": self.id, "sealed": self.encrypt(data, _identity(table, row))}
+        nonce = os.urandom(NONCE_BYTES)
+        sealed = nonce + self.aead.encrypt(nonce, data, _identity(table, row))
+        return {**row, "key_id": self.id, "sealed": sealed}
+
+
+class Keyring(dict[str, Key]):
+    """Keys by their ids."""
+
+    def add(self, keys: Iterable[Key]) -> Keyring:
+        self.update({key.id: key for key in keys})
+        return self
 
     def open(self, table: Table, row: Mapping[Any, Any]) -> bytes:
         try:
-            return self.decrypt(row["sealed"], _identity(table, row))
-        except InvalidTag:
+            view, aead = memoryview(row["sealed"]), self[row["key_id"]].aead
+            return aead.decrypt(view[:NONCE_BYTES], view[NONCE_BYTES:], _identity(table, row))
+        except InvalidTag, KeyError, TypeError, ValueError:
             raise TamperedError(f"A row of {table.name} fails its integrity check.") from None
 
 
@@ -60,45 +59,62 @@ def _identity(table: Table, row: Mapping[Any, Any]) -> bytes:
     return "\0".join([table.name, *values]).encode()  # no stored text holds a NUL
 
 
+def key_ids(connection: Connection) -> list[str]:
+    """The current key's id, then the old one's if a rotation is unfinished."""
+    newest_first = select(encryption_keys.c.id).order_by(encryption_keys.c.current.desc())
+    return list(connection.scalars(newest_first))
+
+
 class Cipher:
     """The keys in force: one, or two while a rotation lasts."""
 
-    def __init__(self, database: Database, keys: Sequence[Key]) -> None:
+    def __init__(
+        self, database: Database, keys: Sequence[Key], receive: Callable[[Connection], list[Key]]
+    ) -> None:
+        """`receive` gives the keys that a rotation has handed to this process."""
         self._database = database
-        self._keys = {key.id: key for key in keys}
-        self.current = keys[0]
-        self._needed_id = self.current.id
+        self._receive = receive
+        self._refreshed_at = float("-inf")
+        self.keyring = Keyring().add(keys)
+        self.in_force = list(keys)
 
-    def learn(self, key: Key) -> None:
-        self._keys[key.id] = key
+    @property
+    def current(self) -> Key:
+        return self.in_force[0]
 
     def seal(self, table: Table, row: Mapping[Any, Any], data: bytes) -> dict[str, Any]:
-        if self._needed_id not in self._keys:  # this process has missed a rotation
-            raise self._wrong_key()
+        if time.monotonic() - self._refreshed_at > STALE_SECONDS:  # as after a pause
+            self._catch_up()
         return self.current.seal(table, row, data)
 
     def open(self, table: Table, row: Mapping[Any, Any]) -> bytes:
-        if row["key_id"] not in self._keys:
-            with self._database.read() as connection:
-                self.refresh(connection)
-        return self._keys[row["key_id"]].open(table, row)
+        if row["key_id"] not in self.keyring:
+            self._catch_up()
+        return self.keyring.open(table, row)
 
     def refresh(self, connection: Connection) -> None:
-        """Follows a rotation, during which each of the two keys is stored under the other."""
-        rows = connection.execute(select(encryption_keys)).all()
-        current_id = next(row.id for row in rows if row.current)
-        known = [self._keys[row.id] for row in rows if row.id in self._keys]
-        for row in rows:
-            if row.id not in self._keys and known and row.wrapped:
-                self.learn(known[0].unwrap(row.wrapped))
-        self._needed_id = current_id
-        if current_id not in self._keys:
-            raise self._wrong_key()
-        self.current = self._keys[current_id]
+        """Follows a rotation. Raises unless this process holds every key that the data needs."""
+        asked_at, needed = time.monotonic(), key_ids(connection)
+        if not self.keyring.keys() >= set(needed):
+            self.keyring.add(self._receive(connection))
+        if not self.keyring.keys() >= set(needed):
+            raise self._wrong_key(needed)
+        self.in_force, self._refreshed_at = [self.keyring[each] for each in needed], asked_at
 
-    def _wrong_key(self) -> UnavailableError:
-        return UnavailableError(
-            "wrong_encryption_key",
-            f"The data is encrypted with the key whose id is {self._needed_id}, but this process "
-            f"has {self.current.id}. Set SAYSO_ENCRYPTION_KEY to the right key, and restart.",
-        )
+    def _catch_up(self) -> None:
+        with self._database.read() as connection:
+            self.refresh(connection)
+
+    def _wrong_key(self, needed: list[str]) -> UnavailableError:
+        if len(needed) == 1:
+            detail = (
+                f"The data is encrypted with the key whose id is {needed[0]}, but this process "
+                f"has {self.current.id}. Set SAYSO_ENCRYPTION_KEY to the right key, and restart."
+            )
+        else:
+            detail = (
+                f"A rotation from key {needed[1]} to key {needed[0]} is unfinished. Set "
+                "SAYSO_ENCRYPTION_KEY to the first and SAYSO_NEW_ENCRYPTION_KEY to the second, "
+                "and restart. `sayso rotate-key` finishes it."
+            )
+        return UnavailableError("wrong_encryption_key", detail)

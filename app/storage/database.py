@@ -1,55 +1,88 @@
 """Connections and transactions. The differences between SQLite and PostgreSQL end here."""
 
-import sqlite3
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, make_url
-from sqlalchemy.dialects import postgresql, sqlite
-from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
+from sqlalchemy import URL, Connection, Engine, Table, exc, make_url
+from sqlalchemy.dialects import postgresql as postgresql_dialect
+from sqlalchemy.dialects import sqlite as sqlite_dialect
 
-from app.errors import UnavailableError
+from app.storage import sqlite
+from app.storage.outages import (
+    START_UP_WAIT_SECONDS,
+    WAIT_SECONDS,
+    Outage,
+    OutageError,
+    outage_of,
+)
 from core.errors import SaysoError
 
-WAIT_SECONDS = 5  # for a connection or a lock, before the database counts as unavailable
-START_UP_WAIT_SECONDS = 600  # for another replica's migration
 SCRUB_WAIT_SECONDS = 0.2
+SLOW_FAILURE_SECONDS = 2
+FAIL_FAST_SECONDS = 1
 QUICKLY_COMPACTED_BYTES = 50_000_000
 START_UP_LOCK = int.from_bytes(b"sayso")
-OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 
 
 class Database:
     """The drivers run in autocommit, so that a lone read costs one round trip."""
 
     def __init__(self, url: str | URL) -> None:
-        parsed = _parse(url)
-        self.is_sqlite = parsed.get_backend_name() == "sqlite"
-        self._engine = _sqlite_engine(parsed) if self.is_sqlite else _postgresql_engine(parsed)
+        self._engine = _open_engine(url)
+        self.is_sqlite = self._engine.dialect.name == "sqlite"
+        self.file = Path(str(self._engine.url.database)).resolve() if self.is_sqlite else None
+        self.ran_out_of_space = False  # until whoever checks its health finds room again
+        self._away_until = 0.0
 
     @classmethod
     def in_file(cls, file: Path) -> Database:
         return cls(URL.create("sqlite", database=str(file)))
 
     @contextmanager
-    def read(self) -> Iterator[Connection]:
-        """A connection outside any transaction."""
+    def read(self, *, patient: bool = False) -> Iterator[Connection]:
+        """A connection outside any transaction. Only a `patient` one waits long for an answer."""
         try:
-            with self._engine.connect() as connection:
+            with self._connect() as connection, ExitStack() as stack:
+                if patient and not self.is_sqlite:
+                    from app.storage.postgresql import without_deadline
+
+                    stack.enter_context(without_deadline(connection))
                 yield connection
-        except OUTAGES as error:
-            raise UnavailableError(
-                "database_unavailable", "The database is not answering. Try again shortly."
-            ) from getattr(error, "orig", error)
+        except exc.SQLAlchemyError as error:
+            if (outage := outage_of(error)) is None:
+                raise
+            self.ran_out_of_space |= outage is Outage.FULL
+            raise OutageError(outage) from getattr(error, "orig", error)
+
+    def _connect(self) -> Connection:
+        """After one wait in vain, those who queued behind it are refused without waiting too."""
+        started = time.monotonic()
+        if started < self._away_until:
+            raise OutageError(Outage.AWAY)
+        try:
+            return self._engine.connect()
+        except exc.OperationalError:
+            if time.monotonic() - started > SLOW_FAILURE_SECONDS:
+                self._away_until = time.monotonic() + FAIL_FAST_SECONDS
+            raise
+
+    @contextmanager
+    def _writing(
+        self, seconds: float = WAIT_SECONDS, *, patient: bool = False
+    ) -> Iterator[Connection]:
+        with ExitStack() as stack:
+            if self.file:
+                stack.enter_context(sqlite.sole_writer(self.file, seconds))
+            yield stack.enter_context(self.read(patient=patient))
 
     @contextmanager
     def write(self, *, flush: bool = True) -> Iterator[Connection]:
         """One transaction. Without `flush` it survives a crash of Sayso, but not a power cut."""
-        with self.read() as connection:
+        with self._writing() as connection:
             if self.is_sqlite:
-                _begin_sqlite(connection, flush=flush)
+                sqlite.begin(connection, flush=flush)
             else:
                 unflushed = "BEGIN; SET LOCAL synchronous_commit = off"
                 connection.exec_driver_sql("BEGIN" if flush else unflushed)
@@ -66,11 +99,10 @@ class Database:
 
     @contextmanager
     def alone(self) -> Iterator[Connection]:
-        """A transaction that waits its turn behind every other one opened this way."""
-        with self.read() as connection:
+        """A transaction that may take long, and waits behind every other one opened this way."""
+        with self._writing(START_UP_WAIT_SECONDS, patient=True) as connection:
             if self.is_sqlite:
-                with _sqlite_waiting(connection, START_UP_WAIT_SECONDS):
-                    _begin_sqlite(connection, flush=True)
+                sqlite.begin(connection, flush=True)
             else:
                 connection.exec_driver_sql(
                     f"BEGIN; SET LOCAL lock_timeout = '{START_UP_WAIT_SECONDS}s';"
@@ -80,9 +112,9 @@ class Database:
             connection.commit()
 
     def checkpoint(self) -> None:
-        """Flushes SQLite's log in the background, so that no request has to."""
+        """Moves SQLite's log into its file often, so that no request waits long for that."""
         if self.is_sqlite:
-            with self.read() as connection:
+            with self._writing() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
 
     def scrub(self) -> bool:
@@ -90,12 +122,12 @@ class Database:
         if not self.is_sqlite:
             return True
         # Writers wait while this waits for readers, so it gives up soon.
-        with self.read() as connection, _sqlite_waiting(connection, SCRUB_WAIT_SECONDS):
+        with self._writing() as connection, sqlite.waiting(connection, SCRUB_WAIT_SECONDS):
             return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
 
     def compact(self) -> None:
         """Writes the data anew, without remains of deleted rows. Writers wait meanwhile."""
-        with self.read() as connection:
+        with self._writing(patient=True) as connection:
             if not self.is_sqlite:
                 connection.exec_driver_sql("VACUUM (FULL, ANALYZE)")
                 return
@@ -109,7 +141,7 @@ class Database:
         """SQLite overwrites a deleted row, but not the copies that moving it left in old pages."""
         if not self.is_sqlite:
             return
-        with self.read() as connection:
+        with self._writing() as connection:
             size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
             if connection.exec_driver_sql(size).scalar_one() <= QUICKLY_COMPACTED_BYTES:
                 connection.exec_driver_sql("VACUUM")
@@ -118,9 +150,13 @@ class Database:
         self._engine.dispose()
 
 
-def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+def upsert(
+    connection: Connection, table: Table
+) -> sqlite_dialect.Insert | postgresql_dialect.Insert:
     """An INSERT that takes an ON CONFLICT clause."""
-    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+    if connection.dialect.name == "sqlite":
+        return sqlite_dialect.insert(table)
+    return postgresql_dialect.insert(table)
 
 
 def keep_writers_out(connection: Connection, *tables: Table) -> None:
@@ -130,96 +166,24 @@ def keep_writers_out(connection: Connection, *tables: Table) -> None:
         connection.exec_driver_sql(f"LOCK TABLE {names} IN EXCLUSIVE MODE")
 
 
-def _begin_sqlite(connection: Connection, *, flush: bool) -> None:
-    if connection.info.get("flushes") != flush:
-        connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
-        connection.info["flushes"] = flush
-    connection.exec_driver_sql("BEGIN IMMEDIATE")
-
-
-@contextmanager
-def _sqlite_waiting(connection: Connection, seconds: float) -> Iterator[None]:
-    connection.exec_driver_sql(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
-    try:
-        yield
-    finally:
-        connection.exec_driver_sql(f"PRAGMA busy_timeout = {WAIT_SECONDS * 1000}")
-
-
-def _parse(url: str | URL) -> URL:
-    refusal = SaysoError(
-        "bad_setting",
-        "SAYSO_DATABASE_URL must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE.",
-    )
-    try:
-        parsed = make_url(url)
-    except exc.ArgumentError, ValueError:
-        raise refusal from None
-    if parsed.get_backend_name() in ("postgresql", "postgres"):
-        return parsed.set(drivername="postgresql+psycopg")
-    if parsed.drivername == "sqlite" and parsed.database not in (None, "", ":memory:"):
-        return parsed
-    raise refusal
-
-
-def _pooled_engine(url: URL, **connect_args: Any) -> Engine:
-    return create_engine(
-        url,
-        connect_args=connect_args,
-        hide_parameters=True,  # or errors would carry ids and voiceprints into the log
-        pool_timeout=WAIT_SECONDS,
-        pool_use_lifo=True,  # the connection used last has the warmest caches
-    )
-
-
-def _sqlite_engine(url: URL) -> Engine:
-    file = Path(str(url.database))
-    if not file.exists():  # opening and closing it would drop this process's SQLite locks
-        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        file.touch(mode=0o600)
-    engine = _pooled_engine(url, isolation_level=None, timeout=WAIT_SECONDS)
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: object) -> None:
-        # Two processes that turn a new file to WAL at once may find it busy without waiting.
-        Retrying(
-            retry=retry_if_exception_type(sqlite3.OperationalError),
-            wait=wait_fixed(0.02),
-            stop=stop_after_delay(WAIT_SECONDS),
-            reraise=True,
-        )(connection.execute, "PRAGMA journal_mode = WAL")
-        connection.executescript(
-            "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
-            "PRAGMA wal_autocheckpoint = 10000"
-        )
-
-    return engine
-
-
-def _postgresql_engine(url: URL) -> Engine:
-    from psycopg.pq import Format  # a start on SQLite should not pay for this import
-
-    # A server that vanishes without closing its connections must be noticed too.
-    patience = {
-        "connect_timeout": WAIT_SECONDS,
-        "tcp_user_timeout": 2 * WAIT_SECONDS * 1000,
-        "keepalives_idle": WAIT_SECONDS,
-        "keepalives_interval": 1,
+def _open_engine(url: str | URL) -> Engine:
+    pool = {
+        "hide_parameters": True,  # or errors would carry ids and voiceprints into the log
+        "pool_timeout": WAIT_SECONDS,
+        "pool_use_lifo": True,  # the connection used last has the warmest caches
     }
-    defaults = {name: value for name, value in patience.items() if name not in url.query}
-    engine = _pooled_engine(url, autocommit=True, client_encoding="utf8", **defaults)
+    try:
+        if isinstance(url, str) and (url.startswith("postgres") or "://" not in url):
+            from app.storage import postgresql  # a start on SQLite should not pay for this import
 
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        # The keepalives free the locks of a replica whose machine has vanished.
-        connection.execute(
-            f"SET lock_timeout = '{WAIT_SECONDS}s'; SET tcp_keepalives_idle = {2 * WAIT_SECONDS};"
-            "SET tcp_keepalives_interval = 2"
-        )
-
-    @event.listens_for(engine, "do_execute")
-    def fetch_bytes_as_bytes(cursor: Any, statement: str, parameters: object, run: Any) -> None:
-        if run and run.execution_options.get("binary"):  # hex text takes three times as long
-            cursor.format = Format.BINARY
-
-    return engine
+            return postgresql.open_engine(postgresql.parse_url(url), **pool)
+        parsed = make_url(url)
+        if parsed.drivername == "sqlite" and parsed.database not in (None, "", ":memory:"):
+            return sqlite.open_engine(parsed, **pool)
+    except exc.ArgumentError, ValueError:
+        pass
+    raise SaysoError(
+        "bad_setting",
+        "SAYSO_DATABASE_URL must be sqlite:///FILE, postgresql://USER:PASSWORD@HOST/DATABASE, or "
+        "another form that libpq takes.",
+    )

@@ -98,6 +98,8 @@ def queue_url(connection: Connection) -> str:
     url = connection.engine.url
     if connection.dialect.name == "sqlite":
         url = url.set(database=f"{url.database}-jobs")
+    elif not url.database:  # libpq has a default, which the queue would not look for
+        url = url.set(database=connection.scalar(select(func.current_database())))
     return url.render_as_string(hide_password=False)
 
 

@@ -38,7 +38,6 @@ class SpeakerRow:
     failed_phrases: list[str] = field(default_factory=list)  # of the newest failures, in order
     suspended_at: datetime | None = None
     suspension_reason: str | None = None
-    reservations: dict[str, float] = field(default_factory=dict)
 
 
 _FIND = select(speakers).where(speakers.c.speaker_id == bindparam("speaker_id"))
@@ -134,6 +133,11 @@ def erased_at(connection: Connection, subject: str) -> datetime | None:
     first = select(func.min(erasures.c.id)).filter_by(subject=subject, phrase_digest=None)
     erasure_id = connection.scalar(first)
     return made_at(erasure_id) if erasure_id else None
+
+
+def id_digest(speaker_id: str) -> str:
+    """Stands for the subject in the erasure of someone who, if anywhere, is only in a backup."""
+    return hashlib.sha256(speaker_id.encode()).hexdigest()[:32]
 
 
 def phrase_digest(subject: str, phrase_id: str) -> str:

@@ -57,7 +57,17 @@ encryption_keys = Table(
     metadata,
     Column("id", String(16), primary_key=True),
     Column("current", Boolean, nullable=False),
-    Column("wrapped", LargeBinary),  # only during a rotation: this key, under the other one
+)
+
+processes = Table(
+    "processes",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("seen_at", Timestamp, nullable=False),
+    Column("handed_over", LargeBinary),  # encryption keys, which only this process can decrypt
+    Column("padding", LargeBinary, nullable=False),  # to find out whether the disk has room
+    *sealed_columns(),  # its public key
+    info={"backup": False},
 )
 
 api_keys = Table(
@@ -95,7 +105,6 @@ speakers = Table(
     Column("failed_phrases", JSON, nullable=False, server_default="[]"),  # of each failure
     Column("suspended_at", Timestamp),
     Column("suspension_reason", Text),
-    Column("reservations", JSON, nullable=False),
 )
 
 consents = Table(
@@ -232,6 +241,16 @@ erasures = Table(
     Column("id", Id, primary_key=True),
     Column("subject", Id, nullable=False, index=True),
     Column("phrase_digest", String(64)),  # null: the whole person
+)
+
+# Those that a restore removed. Another may bring one back, but nothing that it had superseded.
+rolled_back_enrolments = Table(
+    "rolled_back_enrolments",
+    metadata,
+    _owned_by_speaker(primary_key=True),
+    Column("phrase_id", Name, primary_key=True),
+    Column("id", Id, primary_key=True),
+    Column("revision", Integer, primary_key=True),
 )
 
 calibrations = Table(

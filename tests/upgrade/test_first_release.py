@@ -55,7 +55,7 @@ def install(deployment):
 
 
 def restore(deployment):
-    restored = deployment.run("restore", RELEASE / "backup.db", **SETTINGS)
+    restored = deployment.run("restore", RELEASE / "backup.db", "--keep-keys", **SETTINGS)
     assert (restored.returncode, restored.stderr) == (0, "")
 
 

@@ -1,106 +1,109 @@
 """A backup is one SQLite file, whichever database it is of, and restores to either."""
 
-import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from sqlalchemy import Connection
-from sqlalchemy.exc import DatabaseError
 
-from app.errors import UnavailableError
-from app.runtime.context import Context, read_keys
-from app.storage import copying, encryption_keys
-from app.storage.cipher import Cipher, TamperedError
-from app.storage.database import Database
-from app.storage.migrate import is_migrated, migrate
-from app.storage.private_files import private_draft
+from app.runtime.context import Context, open_context
+from app.runtime.installation import Create, configured_keys, read_keys
+from app.settings import Settings
+from app.storage import backup_files, copying, restoring
+from app.storage.cipher import Keyring, key_ids
+from app.storage.damage import undecryptable
 from app.usecases import audit
+from app.usecases.admin.keys import create_first_key
 from app.usecases.callers import Caller
 from core.errors import SaysoError
 
 
 @dataclass(frozen=True)
-class Restored:
+class Backup:
     speakers: int
-    erased: int  # since the backup, and so left out
+    key_ids: list[str]  # two during a rotation
+    damaged: list[str]
 
 
-def back_up(context: Context, caller: Caller, file: Path) -> str:
-    """Gives the id of the encryption key that the backup needs."""
+@dataclass(frozen=True)
+class Restored:
+    outcome: restoring.Outcome
+    damaged: list[str]
+    admin_key_file: Path | None  # if a new one was written
+
+
+def back_up(context: Context, caller: Caller, file: Path) -> Backup:
+    """A row that cannot be decrypted is copied as it is, and named."""
     if file.exists():
         raise SaysoError("file_exists", f"{file} exists. Name a new file.")
     if not file.parent.is_dir():
         raise SaysoError("no_such_folder", f"There is no folder {file.parent}. Make it first.")
     with context.database.write() as connection:
         audit.record(connection, caller, "backup")
-    with (
-        private_draft(file) as draft,
-        closing(Database.in_file(draft)) as backup,
-        context.database.snapshot() as source,
-        backup.write() as target,
-    ):
-        migrate(target)
-        copying.copy_all(source, target)
-        return encryption_keys.key_ids(target)[0]
+    with backup_files.writing(file) as backup:
+        with context.database.snapshot() as source:
+            context.cipher.refresh(source)
+            if context.database.is_sqlite and (fault := backup_files.structural_fault(source)):
+                raise SaysoError(
+                    "damaged_database",
+                    f"{context.database.file} is damaged: {fault}. No backup was written. "
+                    "Try SQLite's REINDEX, or move the file away and restore the last backup.",
+                )
+            copying.copy_all(source, backup)
+        damaged = [*map(str, undecryptable(backup, context.cipher.keyring))]
+        return Backup(restoring.count_speakers(backup), key_ids(backup), damaged)
 
 
 def restore(
-    context: Context, caller: Caller, file: Path, key_file: Path | None, *, replace: bool
+    settings: Settings,
+    caller: Caller,
+    file: Path,
+    key_file: Path | None = None,
+    *,
+    replace: bool = False,
+    keep_keys: bool = False,
 ) -> Restored:
-    """All or nothing, in one transaction."""
-    with _opened_copy(context, file) as database, database.write() as backup:
-        if not is_migrated(backup):
-            raise _not_a_backup(file)
-        migrate(backup)
-        backup_cipher = _cipher_of(context, database, backup, key_file)
-        with context.database.write() as live:
-            copying.freeze(live)
-            if not replace and (count := copying.count_speakers(live)):
-                raise SaysoError(
-                    "database_in_use",
-                    f"The database has {count} speakers, and those enrolled since the backup "
-                    "would be lost. Back it up, then add --replace.",
-                )
-            backed_up = copying.count_speakers(backup)
-            copying.repeat_erasures(live, backup)
-            copying.replace_all(backup, backup_cipher, live, context.cipher)
-            audit.record(live, caller, "restore")
-            restored = copying.count_speakers(live)
-    context.forget_deleted()
-    return Restored(restored, backed_up - restored)
+    """Checks the backup before it makes or changes anything, then works in one transaction."""
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with backup_files.reading(file, settings.data_dir) as backup:
+        keyring = _keys_of(backup, settings, key_file)
+        damaged = list(undecryptable(backup, keyring))
+        with open_context(settings, Create.ALWAYS) as context:
+            with context.database.read() as live:
+                is_new = not restoring.count_speakers(live)
+            has_new_key = is_new and not keep_keys and create_first_key(context) is not None
+            with context.database.alone() as live:
+                context.cipher.refresh(live)
+                restoring.freeze(live)
+                _allow_replacing(live, backup, replace=replace)
+                job = restoring.Restore(backup, keyring, live, context.cipher)
+                outcome = job.run(damaged, keep_keys=keep_keys)
+                audit.record(live, caller, "restore")
+            context.forget_deleted()
+    return Restored(outcome, [*map(str, damaged)], settings.admin_key_file if has_new_key else None)
 
 
-@contextmanager
-def _opened_copy(context: Context, file: Path) -> Iterator[Database]:
-    """A copy, since an older backup has to be migrated, and erasures repeated on it."""
-    context.settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=context.settings.data_dir, prefix=".restore-") as folder:
-        copy = Path(shutil.copyfile(file, Path(folder, "backup.db")))
-        try:
-            with closing(Database.in_file(copy)) as database:
-                yield database
-        except (DatabaseError, TamperedError) as error:
-            raise _not_a_backup(file) from error
-
-
-def _cipher_of(
-    context: Context, database: Database, backup: Connection, key_file: Path | None
-) -> Cipher:
-    cipher = Cipher(database, [context.cipher.current, *(read_keys(key_file) if key_file else [])])
-    try:
-        cipher.refresh(backup)
-    except UnavailableError:
+def _keys_of(backup: Connection, settings: Settings, key_file: Path | None) -> Keyring:
+    keyring = Keyring().add(configured_keys(settings)).add(read_keys(key_file) if key_file else [])
+    if missing := [each for each in key_ids(backup) if each not in keyring]:
         raise SaysoError(
             "wrong_encryption_key",
-            f"This backup needs the encryption key whose id is {encryption_keys.key_ids(backup)[0]}"
-            ". Give a file that holds it with --key-file.",
-        ) from None
-    return cipher
+            f"This backup needs the encryption key whose id is {missing[0]}. Give a file that "
+            "holds it with --key-file; for two keys, put each on a line.",
+        )
+    return keyring
 
 
-def _not_a_backup(file: Path) -> SaysoError:
-    detail = f"{file} is damaged, or is not from `sayso backup`. Nothing was restored."
-    return SaysoError("bad_backup", detail)
+def _allow_replacing(live: Connection, backup: Connection, *, replace: bool) -> None:
+    count = restoring.count_speakers(live)
+    if count and not restoring.count_speakers(backup):
+        raise SaysoError(
+            "empty_backup",
+            f"The backup has no speakers, and the database has {count}. Nothing has changed. "
+            "If you do want it, restore it into a new database.",
+        )
+    if count and not replace:
+        raise SaysoError(
+            "database_in_use",
+            f"The database has {count} speakers, and enrolments made since the backup would be "
+            "lost. Back it up, then add --replace.",
+        )

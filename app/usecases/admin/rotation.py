@@ -6,9 +6,10 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from app.runtime.context import REFRESH_SECONDS, Context, new_key
-from app.storage import encryption_keys
-from app.storage.cipher import Key
+from app.runtime.context import REFRESH_SECONDS, Context
+from app.runtime.installation import new_key
+from app.storage import encryption_keys, processes
+from app.storage.cipher import Key, key_ids
 from app.storage.private_files import write_secret
 from app.usecases import audit
 from app.usecases.callers import Caller
@@ -22,6 +23,7 @@ class Rotation:
     old_id: str
     new_id: str
     rows: int
+    damaged: list[str]
     retired_file: Path | None  # of the old key, if Sayso keeps its key in a file
 
 
@@ -29,21 +31,23 @@ def rotate(context: Context, caller: Caller, *, hand_over: bool) -> Rotation:
     settings, database, cipher = context.settings, context.database, context.cipher
     with database.alone() as connection:
         cipher.refresh(connection)
-        if len(encryption_keys.key_ids(connection)) == 1:
+        if len(key_ids(connection)) == 1:
             _begin(context, connection, caller, hand_over=hand_over)
-        new_id, old_id = encryption_keys.key_ids(connection)
-    context.check_storage()
+        new_id, old_id = key_ids(connection)
+    context.refresh()
     time.sleep(HAND_OVER_SECONDS)
 
-    rows = encryption_keys.reseal(database, cipher)
+    tally = encryption_keys.Resealed()
+    encryption_keys.reseal(database, cipher, tally)
     while not encryption_keys.end_rotation(database):  # a slow request stored a row meanwhile
         time.sleep(REFRESH_SECONDS)
-        rows += encryption_keys.reseal(database, cipher)
+        encryption_keys.reseal(database, cipher, tally)
     context.forget_deleted()
-    if settings.encryption_key:
-        return Rotation(old_id, new_id, rows, None)
-    write_secret(settings.encryption_key_file, cipher.current.secret)
-    return Rotation(old_id, new_id, rows, _retired_file(context, old_id))
+    retired_file = None
+    if not settings.encryption_key:
+        write_secret(settings.encryption_key_file, cipher.keyring[new_id].secret)
+        retired_file = _retired_file(context, old_id)
+    return Rotation(old_id, new_id, tally.rows, [*map(str, tally.damaged)], retired_file)
 
 
 def _begin(context: Context, connection: Connection, caller: Caller, *, hand_over: bool) -> None:
@@ -52,8 +56,10 @@ def _begin(context: Context, connection: Connection, caller: Caller, *, hand_ove
         # Before the commit, so that a crash at any point leaves a file that opens the data.
         write_secret(_retired_file(context, old.id), old.secret)
         write_secret(context.settings.encryption_key_file, f"{new.secret}\n{old.secret}")
-    context.cipher.learn(new)
-    encryption_keys.begin_rotation(connection, old, new, hand_over=hand_over)
+    context.cipher.keyring.add([new])
+    encryption_keys.make_current(connection, new)
+    if hand_over:
+        processes.hand_over(connection, context.cipher, [new, old])
     audit.record(connection, caller, "rotate_key", detail=f"{old.id} to {new.id}")
 
 

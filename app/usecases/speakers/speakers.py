@@ -134,10 +134,13 @@ def unlock(context: Context, caller: Caller, speaker_id: str, reason: str | None
 def erase(context: Context, caller: Caller, speaker_id: str) -> str:
     """Gives their subject, by which the erasure can be proved."""
     with context.database.write() as connection:
-        speaker = existing(speakers.lock(connection, speaker_id))
-        erase_locked(connection, caller, speaker)
+        if speaker := speakers.lock(connection, speaker_id):
+            erase_locked(connection, caller, speaker)
+        else:
+            speakers.note_erasure(connection, speakers.id_digest(speaker_id))
+    subject = existing(speaker).subject
     context.forget_deleted()
-    return speaker.subject
+    return subject
 
 
 def erase_locked(connection: Connection, caller: Caller, speaker: SpeakerRow) -> None:
@@ -160,11 +163,13 @@ def get_erasure(context: Context, subject: str) -> Erasure:
 def delete_phrase(context: Context, caller: Caller, claim: Claim) -> None:
     """The speaker stays even with no phrase, or their used recordings would pass again."""
     with context.database.write() as connection:
-        speaker = existing(speakers.lock(connection, claim.speaker_id))
+        speaker = speakers.lock(connection, claim.speaker_id)
         enrolment = enrolments.find(connection, claim.speaker_id, claim.phrase_id)
-        if enrolment is None:
-            raise not_enrolled()
-        enrolments.remove(connection, enrolment.id)
-        speakers.note_erasure(connection, speaker.subject, claim.phrase_id)
-        audit.record_about(connection, caller, "delete_phrase", speaker, claim.phrase_id)
+        subject = speaker.subject if speaker else speakers.id_digest(claim.speaker_id)
+        speakers.note_erasure(connection, subject, claim.phrase_id)  # a backup may have it
+        if speaker and enrolment:
+            enrolments.remove(connection, enrolment.id)
+            audit.record_about(connection, caller, "delete_phrase", speaker, claim.phrase_id)
+    if not (speaker and enrolment):
+        raise not_enrolled()
     context.forget_deleted()
