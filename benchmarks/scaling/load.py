@@ -8,10 +8,13 @@ from itertools import product
 from urllib.parse import urlsplit
 
 import numpy as np
+from numpy.random import Generator
 from scipy.signal import resample
 
+from benchmarks.disguises import cut
 from core.audio.decoding import decode, encode_wav
-from core.units import SAMPLE_RATE, Seconds
+from core.numerics.spectra import istft, stft
+from core.units import SAMPLE_RATE, Samples, Seconds
 from tests.harness import Server, audio_bytes
 
 LENGTH = 3 * SAMPLE_RATE
@@ -20,8 +23,18 @@ SETTINGS = {"lockout_failures": 1000}
 _BOUNDARY = "boundary-of-the-benchmark"
 
 
-def three_seconds(name: str, pace: float = 1.0) -> bytes:
+def roughened(samples: Samples, rng: Generator) -> Samples:
+    """With a random gain in each bin of each frame, which gives the speech a new fine texture."""
+    spectra = stft(samples)
+    gains = 1 + 1.3 * (rng.standard_normal(spectra.shape) + 1j * rng.standard_normal(spectra.shape))
+    rough = istft(spectra * gains, len(samples))
+    return np.asarray(rough * np.abs(samples).max() / np.abs(rough).max(), np.float32)
+
+
+def three_seconds(name: str, pace: float = 1.0, rng: Generator | None = None) -> bytes:
     samples = decode(audio_bytes(name))
+    if rng:
+        samples = cut(roughened(samples, rng), rng)
     paced = resample(samples, round(len(samples) / pace))
     loud = np.flatnonzero(np.abs(paced) > 0.05 * np.abs(paced).max())
     start = (loud[0] + loud[-1] + LENGTH) // 2  # in the padded take, so that the speech is centred
@@ -30,9 +43,10 @@ def three_seconds(name: str, pace: float = 1.0) -> bytes:
 
 @cache
 def probes() -> list[bytes]:
-    """Alice's takes at many paces, so that none is a replay of any of the 200 before it."""
+    """Alice's takes so altered that few are replays of any of the 200 before them."""
+    rng = np.random.default_rng(0)
     return [
-        three_seconds(f"alice-{take}", pace)
+        three_seconds(f"alice-{take}", pace, rng)
         for pace, take in product(np.linspace(0.975, 1.025, 40), range(4, 10))
     ]
 

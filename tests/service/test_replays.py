@@ -2,11 +2,13 @@ from collections import Counter
 from datetime import UTC, datetime
 from functools import partial
 
+import numpy as np
 import pytest
 
 from app.runtime.context import open_context
 from app.settings import Settings
 from app.storage import fingerprints, speakers, tables
+from benchmarks.disguises import at_speed, at_tempo
 from tests.harness import at_once, outcome
 from tests.service.sounds import encoded, samples_of, saved, with_noise
 
@@ -28,8 +30,10 @@ def test_enrolment_takes_are_replays_even_once_replaced(server, alice):
         lambda take: saved(take[2345:-1234]),
         lambda take: encoded(take, "ogg", "libopus"),
         lambda take: saved(with_noise(take, 10)),
+        lambda take: saved(at_speed(take, 1.007)),
+        lambda take: saved(np.delete(at_tempo(take, 0.92), np.s_[20_000:20_160])),
     ],
-    ids=["gain", "trimmed", "re-encoded", "noise"],
+    ids=["gain", "trimmed", "re-encoded", "noise", "faster", "stretched and cut"],
 )
 def test_an_accepted_recording_is_a_replay_in_any_disguise(sqlite_server, speaker_id, disguise):
     sqlite_server.enroll(speaker_id)
