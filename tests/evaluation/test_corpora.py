@@ -74,7 +74,7 @@ def test_a_manifest_reads_alike_however_it_was_saved(form):
     assert (saved.enrolments, saved.probes) == (plain.enrolments, plain.probes)
 
 
-@pytest.mark.parametrize("name", ["镜境矾策镜境矾策镜境矾策", "محمد علي", "Ærø Łódź"])
+@pytest.mark.parametrize("name", ["镜境矾策镜境矾策镜境矾策", "محمد علي", "Ærø Łódź", "凳肛竿井"])
 def test_utf_8_is_never_taken_for_another_encoding(name):
     assert read(PLAIN.replace("Zoé", name)).probes[0].speaker == name
 

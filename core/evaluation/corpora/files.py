@@ -140,5 +140,5 @@ def _damage_reported(what: str) -> Iterator[None]:
         ValueError,
     ) as error:
         raise SaysoError(
-            "bad_corpus", f"{what} is damaged, or not a zip ({error}). Zip the corpus again."
+            "bad_corpus", f"{what} is damaged, or not a zip ({error!s:.200}). Zip the corpus again."
         ) from error

@@ -4,6 +4,7 @@ import csv
 import re
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -17,8 +18,7 @@ OPTIONAL = ("group", "split", "role")
 ROLES = {"enroll": "enroll", "enrol": "enroll", "probe": "probe"}
 DEFAULT_GROUP = "default"
 DELIMITERS = ",;\t|"
-# Among all code pages, a guess sometimes prefers a wrong one even to valid UTF-8.
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+OTHER_ENCODINGS = ["utf_16", "cp1252"]
 PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u2013\u2014", "''--")
 LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|.+")
 LINES_ABOVE_HEADER = 20
@@ -71,17 +71,23 @@ def _text_of(data: bytes) -> str:
         )
     if data.startswith(WORKBOOK_SIGNATURES):
         raise SaysoError("bad_manifest", "The manifest is a workbook. Save it as CSV UTF-8.")
-    decoded = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS).best()
-    if decoded is None:
-        raise SaysoError(
-            "bad_manifest", "The manifest's encoding is unknown. Save it as CSV UTF-8."
-        )
-    text = str(decoded)
+    text = _decoded(data)
     if max(text.count("\n"), text.count("\r")) > MAX_LINES:
         raise SaysoError(
             "corpus_too_large", f"The manifest has over {MAX_LINES:,} lines. Delete the empty ones."
         )
     return text
+
+
+def _decoded(data: bytes) -> str:
+    with suppress(UnicodeDecodeError):
+        return data.decode("utf-8-sig")  # a guess sometimes prefers a code page to valid UTF-8
+    guess = charset_normalizer.from_bytes(data, cp_isolation=OTHER_ENCODINGS).best()
+    if guess is None:
+        raise SaysoError(
+            "bad_manifest", "The manifest's encoding is unknown. Save it as CSV UTF-8."
+        )
+    return str(guess)
 
 
 def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
