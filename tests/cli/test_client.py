@@ -40,6 +40,16 @@ def sayso(server):
     return run
 
 
+def test_audio_with_no_header_is_described_by_options(sayso, speaker_id, tmp_path):
+    takes = [tmp_path / name for name in [*takes_of("alice"), "alice-5"]]
+    for take in takes:
+        take.write_bytes(soundfile.read(EXAMPLES / f"{take.name}.wav", dtype="int16")[0].tobytes())
+    options = "--encoding", "s16le", "--sample-rate", 16_000
+    assert sayso("enroll", speaker_id, *takes[:3], *options).exit_code == 0
+    assert sayso("verify", speaker_id, takes[3]).exit_code == 2
+    assert sayso("verify", speaker_id, takes[3], *options).exit_code == 0
+
+
 def test_the_exit_code_tells_the_decision(sayso, speaker_id):
     def verify(name, *options):
         return sayso("verify", speaker_id, EXAMPLES / f"{name}.wav", *options)

@@ -38,6 +38,16 @@ def test_speech_beside_tones_is_kept_whole(name):
     assert rest @ rest == pytest.approx(ALICE @ ALICE, rel=0.02)
 
 
+@pytest.mark.parametrize("start", [0, 4000, 40_000], ids=["first", "in noise", "in speech"])
+@pytest.mark.parametrize("pitch", [440, 1000, 5000])
+def test_a_beep_over_other_sound_is_filtered_out(pitch, start):
+    noisy = ALICE / 2 + white_noise(len(ALICE), 0.06)
+    beep = np.pad(sines([pitch], 0.2), (start, len(ALICE) - start - 3200))
+    rest = without_tones(noisy + beep)
+    assert rest @ rest - noisy @ noisy < 0.05 * (beep @ beep)
+    assert len(rest) > len(noisy) - 5000
+
+
 @pytest.mark.parametrize("level", [0.1, 1, 3])
 @pytest.mark.parametrize(("pitch", "harmonics"), [(50, 1), (50, 30), (1000, 1)])
 def test_a_hum_beneath_speech_is_left_for_the_enhancers(pitch, harmonics, level):
@@ -50,8 +60,13 @@ def test_each_hop_of_any_recording_is_judged(length):
     assert len(find_tones(sines([440], 1)[:length])) == -(-length // 256)
 
 
+def is_changed(path):
+    samples = read_audio(path)
+    return not np.array_equal(without_tones(samples), samples)
+
+
 def test_the_example_voices_hold_no_tones():
-    assert not [path for path in EXAMPLES.glob("*.wav") if find_tones(read_audio(path)).any()]
+    assert not [path for path in EXAMPLES.glob("*.wav") if is_changed(path)]
 
 
 def test_mandarin_s_level_tones_are_speech(corpus):
@@ -59,7 +74,7 @@ def test_mandarin_s_level_tones_are_speech(corpus):
     with (corpus / "phrases.csv").open(encoding="utf-8") as manifest:
         paths = [row["path"] for row in csv.DictReader(manifest) if row["phrase"] == "zh-2"]
     assert len(paths) > 100
-    assert not [path for path in paths if find_tones(read_audio(corpus / path)).any()]
+    assert not [path for path in paths if is_changed(corpus / path)]
 
 
 @pytest.mark.parametrize("container", [("mp4", "aac"), ("matroska", "pcm_s16le")])
