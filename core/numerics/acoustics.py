@@ -47,28 +47,42 @@ def random_equaliser(rng: Generator, count: int, bands: int, spread: Decibels) -
     return power_ratio(spread * rng.standard_normal((count, len(orders))) @ ripples)
 
 
-def synthetic_room(rng: Generator) -> Samples:
-    """A direct sound, then noise that dies away, faster at high frequencies."""
+def synthetic_room(rng: Generator, *, direct: Decibels | None = None) -> Samples:
+    """A direct sound, then noise that dies away, faster at high frequencies.
+
+    `direct` is the direct-to-reverberant ratio; by default it is drawn from -10 to 10 dB.
+    """
     time = np.arange(SAMPLE_RATE // 2) / SAMPLE_RATE
     reverberation_time = rng.uniform(0.15, 0.9)
     tail = rng.standard_normal(len(time)).astype(np.float32)
     low = equalise(tail, np.array([500, 5000]), np.array([1.0, 0.0]))
     decay = 10 ** (-3 * time / reverberation_time)
     response = (low * decay + (tail - low) * decay ** rng.uniform(1, 2)) * (time > 0.003)
-    response *= np.sqrt(power_ratio(rng.uniform(-10, 10)) / np.sum(response**2))
+    echoes = rng.uniform(-10, 10) if direct is None else -direct
+    response *= np.sqrt(power_ratio(echoes) / np.sum(response**2))
     response[0] = 1
     return np.asarray(response, dtype=np.float32)
 
 
 def synthetic_tones(rng: Generator, length: int) -> Samples:
-    """Beeps, hums, chords or sweeps: loud and harmonic, and not speech."""
+    """Beeps, hums, sweeps, key tones or a tune: loud and harmonic, and not speech."""
     time = np.arange(length) / SAMPLE_RATE
     total = np.zeros(length)
+    beats = time * rng.uniform(1, 8)
+    note, into_note = beats.astype(int), beats % 1
+    in_notes = rng.random() < 0.6
+    envelope = (into_note < rng.uniform(0.4, 1.3)) * np.exp(-rng.choice([0, 0, 1, 4]) * into_note)
+    harmonics = rng.choice([1, 1, 3, 6, 20])
     for _ in range(rng.integers(1, 4)):
-        pitch = np.exp(rng.uniform(np.log(50), np.log(3000)))
-        glide = rng.choice([0, 0, 0.3]) * np.sin(2 * np.pi * rng.uniform(0.1, 2) * time)
-        phase = 2 * np.pi * np.cumsum(pitch * (1 + glide)) / SAMPLE_RATE
-        gate = np.sin(2 * np.pi * rng.uniform(0.3, 4) * time) > rng.choice([-2, 0])
-        for harmonic in range(1, min(rng.choice([1, 1, 4, 20]), int(6000 / pitch)) + 1):
-            total += gate * np.sin(harmonic * phase) / harmonic
+        pitch = np.exp(rng.uniform(np.log(90), np.log(700 if harmonics > 1 else 3000)))
+        if in_notes:
+            semitones = rng.integers(-6, 7, note[-1] + 1)[note]
+            vibrato = rng.choice([0, 0, 0.01]) * np.sin(2 * np.pi * rng.uniform(4, 7) * time)
+            bend, gate = 2 ** (semitones / 12) + vibrato, envelope
+        else:
+            bend = 1 + rng.choice([0, 0, 0.3]) * np.sin(2 * np.pi * rng.uniform(0.1, 2) * time)
+            gate = np.sin(2 * np.pi * rng.uniform(0.3, 4) * time) > rng.choice([-2, 0])
+        phase, slope = 2 * np.pi * np.cumsum(pitch * bend) / SAMPLE_RATE, rng.uniform(0.5, 2)
+        for harmonic in range(1, max(min(harmonics, int(5500 / pitch)), 1) + 1):
+            total += gate * np.sin(harmonic * phase) / harmonic**slope
     return total.astype(np.float32)
