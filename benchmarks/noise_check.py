@@ -12,8 +12,9 @@ from scipy.signal import sawtooth
 
 from core.audio.decoding import read_audio
 from core.enhancement.noises import learn_noise_dictionary
-from core.evaluation.corpora.manifest import load_corpus
-from core.evaluation.trials import Condition, Evaluator
+from core.evaluation.corpora.conditions import Condition
+from core.evaluation.corpora.manifest import Selection, load_corpus
+from core.evaluation.trials import Evaluator
 from core.units import SAMPLE_RATE, Array, Samples
 from core.verification.engine import Engine
 from core.verification.methods import Method
@@ -49,8 +50,8 @@ def main() -> None:
     sounds = {name: sound[:LENGTH] for name, sound in sounds.items()}
     learnt = {name: learn_noise_dictionary(sound) for name, sound in sounds.items()}
     check = NoiseCheck(Engine())
-    engine = Engine(false_accept_rate=RATE).with_noises(learnt)
-    corpus = load_corpus(folder, tuning=True)
+    engine = Engine(false_accept_rate=RATE, site_noises=learnt)
+    corpus = load_corpus(folder, Selection(tuning=True))
     phrases = sorted(
         {take.phrase for take in corpus.probes if take.group == corpus.probes[0].group}
     )

@@ -1,4 +1,4 @@
-"""Repeats both papers' experiments, and writes docs/papers.md with its figures.
+"""Repeats both papers' experiments, and writes their tables and figures.
 
 python -m benchmarks.papers CORPUS --cache FOLDER [--probes 300] [--impostors 4]
 """
@@ -21,14 +21,15 @@ from benchmarks.replication.measured import Measured, tasks
 from benchmarks.replication.signals import analyse
 from core.errors import SaysoError
 from core.evaluation.corpora.corpus import Corpus
-from core.evaluation.corpora.manifest import load_corpus
+from core.evaluation.corpora.manifest import Selection, load_corpus
 from core.evaluation.reports.report import Result
 from core.evaluation.runs import Task, run_tasks
 from core.evaluation.trials import Evaluator
 from core.verification.engine import Engine
+from core.verification.models import Models
 
 RESULTS = TypeAdapter(list[Result])
-IMAGES = "images"
+IMAGES = "."
 
 
 def parse_options() -> argparse.Namespace:
@@ -45,7 +46,7 @@ def parse_options() -> argparse.Namespace:
         required=True,
         help="keeps finished conditions; empty it when the code changes and the models do not",
     )
-    parser.add_argument("--output", type=Path, default=Path("docs/papers.md"))
+    parser.add_argument("--output", type=Path, default=Path("docs/papers/tables.md"))
     return parser.parse_args()
 
 
@@ -58,8 +59,10 @@ def sampled(corpus: Corpus, probes: int | None) -> Corpus:
 
 @contextmanager
 def open_evaluator(options: argparse.Namespace) -> Iterator[Evaluator]:
-    corpus = sampled(load_corpus(options.corpus, split=options.split), options.probes)
-    yield Evaluator(Engine(options.models), corpus, impostors=options.impostors, wrong_phrase=False)
+    corpus = sampled(load_corpus(options.corpus, Selection(options.split)), options.probes)
+    yield Evaluator(
+        Engine(Models(options.models)), corpus, impostors=options.impostors, wrong_phrase=False
+    )
 
 
 def results_of(options: argparse.Namespace, engine: Engine, corpus: Corpus) -> list[Result]:
@@ -105,7 +108,10 @@ def method_text(options: argparse.Namespace, engine: Engine, corpus: Corpus, cle
 
 def main() -> None:
     options = parse_options()
-    engine, corpus = Engine(options.models), load_corpus(options.corpus, split=options.split)
+    engine, corpus = (
+        Engine(Models(options.models)),
+        load_corpus(options.corpus, Selection(options.split)),
+    )
     used = sampled(corpus, options.probes)
     signals = analyse(engine, used)
     measured = Measured(results_of(options, engine, used))

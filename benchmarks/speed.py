@@ -18,12 +18,12 @@ from benchmarks.peer import Peer
 from benchmarks.scaling.load import LENGTH, SETTINGS, Client
 from benchmarks.solvers import race_activations, race_learning, timed
 from core.audio.decoding import encode_wav
-from core.enhancement import Dictionaries
+from core.enhancement import ENHANCERS
+from core.enhancement.interface import Dictionaries, enhancer
 from core.enhancement.nnsc_basic import learn_speech_dictionary
-from core.enhancement.registry import ENHANCE
 from core.errors import SaysoError
 from core.evaluation.corpora.corpus import Corpus, Take
-from core.evaluation.corpora.manifest import load_corpus
+from core.evaluation.corpora.manifest import Selection, load_corpus
 from core.numerics.acoustics import add_noise
 from core.units import Samples, Seconds
 from core.verification.engine import Engine
@@ -88,9 +88,11 @@ def in_process(engine: Engine, peer: Peer, person: Person) -> Iterator[Timing]:
     speech, probe = learn_speech_dictionary(takes), engine.analyse(person.probes[0])
     noise, frames = engine.noises.atoms("auto", probe), np.ones(len(probe.power), bool)
     embedding = timed(partial(peer.embed, person.probes[0]))
-    for name, enhance in ENHANCE.items():
+    for name in ENHANCERS:
         if name != "none":
-            work = partial(enhance, probe, frames, Dictionaries(lambda: speech, lambda: noise))
+            work = partial(
+                enhancer(name).enhance, probe, frames, Dictionaries(lambda: speech, lambda: noise)
+            )
             yield f"Enhancer `{name}`", timed(work), embedding
     race = race_activations(np.sqrt(probe.power), np.vstack([speech, noise]))
     yield "Activations against scikit-learn", race.ours, race.theirs
@@ -106,7 +108,7 @@ def main() -> None:
     parser.add_argument("--people", type=int, default=40)
     options = parser.parse_args()
     peer, engine = Peer(options.peer), Engine()
-    corpus = load_corpus(options.corpus, split=options.split)
+    corpus = load_corpus(options.corpus, Selection(options.split))
     first, *others = people(engine, corpus, options.people + 1)
     with temporary_deployment(None) as deployment:
         server = deployment.start(**SETTINGS)

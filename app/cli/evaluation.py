@@ -12,7 +12,7 @@ import typer
 
 from app.cli.server import opened_context
 from core.errors import SaysoError
-from core.verification.methods import AUTO
+from core.verification.methods import AUTO, Method
 
 commands = typer.Typer()
 
@@ -50,12 +50,17 @@ def evaluate(
     enhancer: Annotated[list[str] | None, _listed("Default nnsc; none is always added.")] = None,
     scorer: Annotated[list[str] | None, _listed("Default fusion.")] = None,
     dictionary: Annotated[str, typer.Option(help="The noise dictionary, as in /verify.")] = AUTO,
-    grid: Annotated[str, typer.Option(help="standard, paper or clean.")] = "standard",
+    grid: Annotated[str, typer.Option(help="standard, paper, channels or clean.")] = "standard",
     noise: Annotated[list[str] | None, _listed("Noises to add, in place of --grid.")] = None,
     snr: Annotated[list[str] | None, _listed("Their SNRs in dB, in place of --grid.")] = None,
     room: Annotated[bool, typer.Option("--room", help="Also in a room.")] = False,
     telephone: Annotated[bool, typer.Option("--telephone", help="Also by telephone.")] = False,
     shared: Annotated[bool, typer.Option("--shared", help="Also on one shared device.")] = False,
+    channel: Annotated[
+        list[str] | None, _listed("Also through these: microphone, or a codec such as gsm or amr.")
+    ] = None,
+    sittings: Annotated[int | None, typer.Option(help="Enrol from so many first sessions.")] = None,
+    near_miss: Annotated[list[str] | None, _listed("Phrases that differ by a word or two.")] = None,
     split: Annotated[str | None, typer.Option(help="Default: the only split, or test.")] = None,
     impostors: Annotated[int | None, typer.Option(help="At most so many for a probe.")] = None,
     seed: Annotated[int, typer.Option(help="For the noise, rooms and impostors.")] = 0,
@@ -103,6 +108,10 @@ def calibrate(
         Path | None, typer.Argument(help=f"{CORPUS_FORMS} Without it: the labelled attempts.")
     ] = None,
     split: Annotated[str | None, typer.Option(help="Default: the only split, or dev.")] = None,
+    methods: Annotated[
+        str | None,
+        typer.Option(help="Only these pairs, as in nnsc:fusion,*:ivector. Default: all."),
+    ] = None,
     reset: Annotated[
         bool, typer.Option("--reset", help="Go back to the models' own calibration.")
     ] = False,
@@ -111,13 +120,20 @@ def calibrate(
 
     The result is stored in the database, and every replica uses it within a second.
     """
-    if (reset and corpus) or (split and not corpus):
-        raise SaysoError("invalid_request", "Give CORPUS (and --split), or --reset, or neither.")
+    if (reset and corpus) or ((split or methods) and not corpus):
+        raise SaysoError(
+            "invalid_request", "Give CORPUS (and its options), or --reset, or neither."
+        )
+    from app.settings import matching_methods
     from app.usecases.evaluation import calibration
 
+    try:
+        chosen = [Method(*pair) for pair in matching_methods(methods)] if methods else []
+    except ValueError as error:
+        raise SaysoError("invalid_request", f"--methods: {error}") from None
     with opened_context() as context, _progress("Calibrating") as progress:
         if corpus:
-            version = calibration.from_corpus(context, corpus, split, progress)
+            version = calibration.from_corpus(context, corpus, split, chosen, progress)
         else:
             version = calibration.reset(context) if reset else calibration.from_attempts(context)
     typer.echo(f"The model version is now {version}.")

@@ -32,6 +32,7 @@ ERROR_CODES = (
     "locked_out",
     "malformed_request",
     "method_not_allowed",
+    "method_not_calibrated",
     "method_not_permitted",
     "missing_key",
     "missing_scope",

@@ -16,7 +16,7 @@ from app.usecases.voice import comparing
 from app.usecases.voice.comparing import Comparison, Experiment
 from core.audio.decoding import MAX_SECONDS
 from core.evaluation.plan import Seed, Snr
-from core.verification.engine import MIN_NOISE
+from core.verification.noise_check import MIN_NOISE
 
 router = guarded_router("admin", tag="Methods", max_bytes=MAX_UPLOAD_BYTES)
 

@@ -5,7 +5,7 @@ from typing import Literal
 from fastapi import Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from app.routes import metrics
 from app.routes.dependencies import ContextDep
@@ -21,13 +21,16 @@ class Liveness(BaseModel):
 
 class Readiness(Liveness):
     model_version: str
+    warnings: list[str] = Field(description="For an admin; the service still works.")
 
 
 @health.get("/health")
 def check_readiness(context: ContextDep) -> Readiness:
     """200 if the models are loaded, the database takes a write and the encryption key fits it."""
     context.check_storage()
-    return Readiness(model_version=context.engines.current.model_version)
+    return Readiness(
+        model_version=context.engines.current.model_version, warnings=context.engines.warnings
+    )
 
 
 @health.get("/health/live")

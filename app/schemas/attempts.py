@@ -8,7 +8,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, FiniteFloat
 from app.schemas.fields import Identifier, Text
 from app.schemas.paging import PageQuery
 from app.schemas.time_range import TimeRange
-from core.features import recording
+from core.features import quality as measured
 from core.verification.decision import Decision
 from core.verification.decision import Reason as ScoringReason
 
@@ -28,11 +28,12 @@ class Quality(BaseModel):
     )
 
     @classmethod
-    def of(cls, quality: recording.Quality) -> Self:
+    def of(cls, quality: measured.Quality) -> Self:
         return cls(
             speech_seconds=round(quality.speech_seconds, 2),
             snr_db=quality.snr_db if quality.speech_seconds else None,
             narrowband=quality.narrowband,
+            bandwidth_hz=quality.bandwidth_hz,
         )
 
 

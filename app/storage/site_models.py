@@ -18,10 +18,9 @@ def revision(connection: Connection) -> frozenset[str]:
     return frozenset(connection.scalars(_REVISION))
 
 
-def calibration(connection: Connection, models_id: str) -> str | None:
-    query = select(calibrations.c.calibration).where(calibrations.c.models_id == models_id)
-    text: str | None = connection.scalar(query)
-    return text
+def calibrations_by_models(connection: Connection) -> dict[str, str]:
+    rows = connection.execute(select(calibrations))
+    return {row.models_id: row.calibration for row in rows}
 
 
 def store_calibration(connection: Connection, models_id: str, text: str) -> None:
@@ -30,8 +29,8 @@ def store_calibration(connection: Connection, models_id: str, text: str) -> None
     connection.execute(statement.on_conflict_do_update(index_elements=["models_id"], set_=values))
 
 
-def delete_calibration(connection: Connection, models_id: str) -> None:
-    connection.execute(delete(calibrations).where(calibrations.c.models_id == models_id))
+def delete_calibrations(connection: Connection) -> None:
+    connection.execute(delete(calibrations))
 
 
 def noise_dictionaries(connection: Connection) -> Arrays:

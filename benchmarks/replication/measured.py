@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from benchmarks.replication import published
+from core.evaluation.corpora.conditions import Condition
 from core.evaluation.reports.report import Result, relative_gain
 from core.evaluation.runs import Task
-from core.evaluation.trials import Condition
 from core.verification.methods import AUTO, Enhancer, Method, Scorer
 
 

@@ -8,12 +8,11 @@ from benchmarks.replication.findings import Finding
 from benchmarks.replication.measured import Measured
 from benchmarks.replication.published import COLUMNS, ENHANCERS, NOISES, SNRS
 from benchmarks.replication.signals import Signals
-from core.enhancement.subtraction import FLOOR, HARD_EXCESS, SOFT_EXCESS
+from core.enhancement import hard_ss, soft_ss
+from core.enhancement.subtraction import FLOOR
 from core.evaluation.reports.tables import snr_label
 from core.verification.methods import Enhancer
 
-# The least gain in the five noises' mean EER that the project asks of `nnsc`, in percent.
-TARGETS = {0: 40, 10: 30, None: 0}
 WITH_DEFAULT: tuple[Enhancer, ...] = (*COLUMNS, "nnsc")
 
 TEMPLATE = """\
@@ -26,7 +25,7 @@ available, so these are their experiments on other speech: compare trends, not a
 
 {method}
 
-Inconclusive trials and [refused enrolments](results.md#refused-enrolments) count as rejections,
+Inconclusive trials and refused enrolments count as rejections,
 and every impostor is enhanced with the claimed speaker's dictionary.
 The 95% interval of an EER, resampled by speaker, is on average ±{margin:.1f} points.
 Findings are judged on the point estimates, so a narrow verdict may be chance.
@@ -45,7 +44,7 @@ Padilla and Quatieri, in white noise at 5, 10, 15, 20 and 25 dB:
 
 `nnsc` finds the noise by itself (`noise=auto`); `nnsc_basic` is told it. Both use the `ivector`
 scorer. Gains are in percent of the EER without enhancement: first the gain in the five noises' mean
-EER, which the targets are for, then the mean of each noise's gain, which the paper reports.
+EER, then the mean of each noise's gain, which the paper reports.
 
 {default_gains}
 
@@ -107,8 +106,8 @@ def markdown(measured: Measured, signals: Signals, *, method: str, images: str) 
         images=images,
         margin=fmean(50 * (bounds[1] - bounds[0]) for bounds in intervals if bounds),
         probes=signals.probes,
-        soft_excess=SOFT_EXCESS,
-        hard_excess=HARD_EXCESS,
+        soft_excess=soft_ss.EXCESS,
+        hard_excess=hard_ss.EXCESS,
         floor=FLOOR,
         thomsen_findings=_findings(findings.thomsen(measured, signals)),
         padilla_findings=_findings(findings.padilla(measured, signals)),
@@ -136,13 +135,6 @@ def _beside(ours: Iterable[float], theirs: Sequence[float]) -> list[str]:
 
 
 def _default_gains(measured: Measured) -> str:
-    def verdict(snr: int | None) -> str:
-        if snr not in TARGETS:
-            return ""
-        allowed = measured.mean_eer("none", snr) * (1 - TARGETS[snr] / 100)
-        met = measured.mean_eer("nnsc", snr) <= allowed
-        return f"{TARGETS[snr]} or more: {'met' if met else '**missed**'}"
-
     both: tuple[Enhancer, ...] = ("nnsc", "nnsc_basic")
     rows = (
         [
@@ -152,12 +144,11 @@ def _default_gains(measured: Measured) -> str:
                 f"{measured.gain_of_means(e, snr):.1f} / {measured.mean_gain(e, snr):.1f}"
                 for e in both
             ),
-            verdict(snr),
         ]
         for snr in SNRS
     )
     eers = [f"Mean EER, `{enhancer}`" for enhancer in ("none", *both)]
-    return _table(["SNR", *eers, *(f"Gain, `{e}`" for e in both), "Target for `nnsc`"], rows)
+    return _table(["SNR", *eers, *(f"Gain, `{e}`" for e in both)], rows)
 
 
 def _gains(measured: Measured) -> str:

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.random import Generator
 
 from benchmarks.replication import published
-from core.enhancement.subtraction import HARD_EXCESS, SOFT_EXCESS, subtracted
+from core.enhancement import hard_ss, soft_ss
+from core.enhancement.subtraction import subtracted
 from core.errors import SaysoError
 from core.evaluation.corpora.corpus import Corpus, Enrolment
-from core.features.cepstra import GMM_MEL_FEATURES
 from core.numerics.acoustics import add_noise
 from core.numerics.spectra import mel_filters, power_of, stft
+from core.scoring import gmm_mel
 from core.units import Array, Decibels, Samples, Spectrogram, decibels, unit_length
 from core.verification.engine import Engine
 from core.verification.methods import Enhancer, Method
@@ -56,7 +57,9 @@ def analyse(engine: Engine, corpus: Corpus) -> Signals:
     ]
     return Signals(
         probes=len(pairs),
-        speech_atom=_mean_atom(np.vstack([v.part("dictionary")["atoms"] for v in voiceprints])),
+        speech_atom=_mean_atom(
+            np.vstack([v.parts(["dictionary"])["dictionary"]["atoms"] for v in voiceprints])
+        ),
         noise_atoms={n: _mean_atom(engine.noises.dictionaries[n]) for n in published.NOISES},
         spectrograms=in_fan[0],
         distortion={
@@ -97,7 +100,7 @@ def _distance(clean: Spectrogram, processed: Spectrogram) -> Decibels:
 def _feature_snrs(
     recordings: Sequence[Samples], white: Samples, rng: Generator
 ) -> dict[str, list[Decibels]]:
-    weights = np.square(mel_filters(GMM_MEL_FEATURES.bands, 0.0, GMM_MEL_FEATURES.top))
+    weights = np.square(mel_filters(gmm_mel.FEATURES.bands, 0.0, gmm_mel.FEATURES.edges[1]))
     weights /= weights.sum(axis=0)  # Padilla and Quatieri, eq. 6
 
     def at(clean: Samples, snr: Decibels) -> list[Decibels]:
@@ -105,8 +108,8 @@ def _feature_snrs(
         power, noise = power_of(stft(noisy)), power_of(stft(noisy - clean)).mean(axis=0)
         true = power_of(stft(clean)) @ weights
         estimates = (
-            subtracted(power @ weights, noise @ weights, HARD_EXCESS),
-            subtracted(power, noise, SOFT_EXCESS) @ weights,
+            subtracted(power @ weights, noise @ weights, hard_ss.EXCESS),
+            subtracted(power, noise, soft_ss.EXCESS) @ weights,
         )
         errors = (np.square(estimate - true).mean(axis=0) for estimate in estimates)
         return [float(np.mean(10 * np.log10(true.var(axis=0) / error))) for error in errors]

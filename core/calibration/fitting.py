@@ -1,87 +1,144 @@
 """The one routine that calibrates a detector: fusion weights, then thresholds for each rate."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import optimize, special
 
-from core.calibration.detectors import (
-    WEIGHT_TERMS,
-    Detector,
-    Evidence,
-    Fusion,
-    ThresholdModel,
-    circumstance_terms,
-)
-from core.units import Array
+from core.calibration.detector import Detector, Fusion, ThresholdModel, Weights
+from core.calibration.evidence import Evidence, Input, Term
+from core.units import TINY, Array, Mask
 
 RATES = (1e-4, 2e-4, 5e-4, 1e-3, 2e-3, 5e-3, 0.01, 0.02, 0.05, 0.1)
 CONFIDENCE = 0.95
-_RIGHT_PRIOR = 0.1  # weights the fit towards the strict thresholds that are used
+# The terms that scale each score's weight in a fusion; all of them move its offset.
+WEIGHT_TERMS: tuple[Term, ...] = ("constant", "noise", "telephone")
+# These get no spread of their own: they have too few trials to show one.
+_CENTRE_TERMS = ("short_probe", "medium_band", "echo_noise")
+_TARGET_PRIOR = 0.1  # weights the fit towards the strict thresholds that are used
 _CENTRE_QUANTILE, _EDGE_QUANTILE = 0.7, 0.98
-_FUSION_RIDGE, _TAIL_RIDGE = 1e-4, 1e-3
-_RESAMPLES = 200
+_FUSION_RIDGE, _THRESHOLD_RIDGE = 1e-4, 1e-3
 
-Loss = Callable[[Array], tuple[Array, Array]]  # each trial's loss and its slope, from a prediction
+type Loss = Callable[[Array], tuple[Array, Array]]  # each trial's loss and slope, from a prediction
 
 
 @dataclass(frozen=True)
-class Sample:
-    """Trials that should and should not be accepted, as parallel arrays."""
+class LabelledEvidence:
+    is_target: bool
+    evidence: Evidence
+    group: str = ""
+    speaker: str = ""
 
-    right: Array
-    speaker: Array
-    claimed: Array
+
+def fit_detector(
+    trials: Sequence[LabelledEvidence],
+    inputs: Sequence[Input],
+    *,
+    fused: bool,
+    prior: Detector | None = None,
+) -> Detector:
+    """What the trials say nothing about stays as in `prior`."""
+    sample = _Sample.of(trials)
+    mains = [each.key() for each in inputs]
+    keys = (
+        [key for key in trials[0].evidence.scores if key.partition(".")[0] in mains]
+        if fused
+        else mains
+    )
+    columns = np.array([[each.evidence.scores[key] for key in keys] for each in trials])
+    fusion, scores = None, columns[:, 0]
+    if fused:
+        fusion, scores = _fit_fusion(sample, keys, columns, prior.fusion if prior else None)
+    thresholds = _fit_thresholds(sample, scores, prior.thresholds if prior else None)
+    return Detector(inputs=tuple(inputs), fusion=fusion, thresholds=thresholds)
+
+
+@dataclass(frozen=True)
+class _Sample:
+    is_target: Mask
+    weight: Array  # a group counts as the root of its number of speakers, however many its trials
+    names: list[Term]
     terms: Array
-    columns: Mapping[str, Array]
 
     @classmethod
-    def of(cls, trials: Sequence[tuple[bool, str, str, Evidence]]) -> Sample:
-        right, speaker, claimed, evidence = zip(*trials, strict=True)
+    def of(cls, trials: Sequence[LabelledEvidence]) -> _Sample:
+        sizes = Counter((each.is_target, each.group) for each in trials)
+        speakers = Counter(group for group, _ in {(each.group, each.speaker) for each in trials})
         return cls(
-            np.array(right),
-            np.array(speaker),
-            np.array(claimed),
-            np.array([circumstance_terms(each) for each in evidence]),
-            {name: np.array([each[name] for each in evidence]) for name in evidence[0]},
+            np.array([each.is_target for each in trials]),
+            np.array(
+                [speakers[each.group] ** 0.5 / sizes[each.is_target, each.group] for each in trials]
+            ),
+            list(trials[0].evidence.quality.terms),
+            np.array([list(each.evidence.quality.terms.values()) for each in trials]),
         )
 
-
-def _regress(design: Array, loss: Loss, start: Array, ridge: Array | float) -> Array:
-    """Minimises the mean loss. What the trials say nothing about stays at `start`."""
-
-    def total(weights: Array) -> tuple[float, Array]:
-        losses, slopes = loss(design @ weights)
-        pull = ridge * (weights - start)
-        return losses.mean() + pull @ (weights - start), design.T @ slopes / len(slopes) + 2 * pull
-
-    return np.asarray(optimize.minimize(total, start, jac=True, method="L-BFGS-B").x)
+    def columns(self, names: Sequence[Term]) -> Array:
+        return self.terms[:, [self.names.index(name) for name in names]]
 
 
-def _fit_fusion(sample: Sample, names: Sequence[str], prior: Fusion | None) -> tuple[Fusion, Array]:
+def _vector(weights: Weights, names: Sequence[Term]) -> Array:
+    return np.array([weights[name] for name in names])
+
+
+def _named(names: Sequence[Term], vector: Array) -> Weights:
+    return {name: float(f"{value:.6g}") for name, value in zip(names, vector, strict=True)}
+
+
+def _regress(design: Array, weight: Array, loss: Loss, start: Array, ridge: Array | float) -> Array:
+    """Minimises the weighted mean loss, with a pull towards `start`."""
+    share = weight / weight.sum()
+    # The columns are correlated; with that taken out, a few dozen steps reach the minimum.
+    gram = (design.T * share) @ design + np.diag(np.broadcast_to(ridge, start.shape) * 30 + 1e-6)
+    basis = np.linalg.inv(np.linalg.cholesky(gram)).T
+
+    def total(step: Array) -> tuple[float, Array]:
+        change = basis @ step
+        losses, slopes = loss(design @ (start + change))
+        pull = ridge * change
+        return share @ losses + pull @ change, ((share * slopes) @ design + 2 * pull) @ basis
+
+    found = optimize.minimize(total, 0 * start, jac=True, method="L-BFGS-B", tol=1e-7)
+    return np.asarray(start + basis @ found.x)
+
+
+def _fit_fusion(
+    sample: _Sample, keys: Sequence[str], scores: Array, prior: Fusion | None
+) -> tuple[Fusion, Array]:
     """Logistic regression, weighted so that its output is a log-likelihood ratio."""
-    scores = np.stack([sample.columns[name] for name in names], axis=1)
-    scaled = scores[:, :, None] * sample.terms[:, None, :WEIGHT_TERMS]
+    fixed, varying = len(sample.names), len(WEIGHT_TERMS)
+    scaled = scores[:, :, None] * sample.columns(WEIGHT_TERMS)[:, None]
     design = np.hstack([sample.terms, scaled.reshape(len(scores), -1)])
-    fixed = sample.terms.shape[1]
-    units = np.concatenate([np.ones(fixed), np.repeat(scores.std(axis=0), WEIGHT_TERMS)])
-    # Offsets are nearly free, and a weight's changes with circumstance are held back the most.
-    ridge = np.concatenate([np.full(fixed, 0.01), np.tile([1, 3, 3], len(names))]) * _FUSION_RIDGE
+    units = np.concatenate([np.ones(fixed), np.repeat(scores.std(axis=0) + TINY, varying)])
+    # Offsets are nearly free, and a weight's changes with the conditions are held back the most.
+    by_term = np.tile([1] + [3] * (varying - 1), len(keys))
+    ridge = np.concatenate([np.full(fixed, 0.01), by_term]) * _FUSION_RIDGE
     start = np.zeros(len(units))
     if prior is not None:
-        start = np.concatenate([prior.offset, *(prior.weights[name] for name in names)]) * units
+        known = [_vector(prior.weights[key], WEIGHT_TERMS) for key in keys]
+        start = np.concatenate([_vector(prior.offset, sample.names), *known]) * units
         ridge = np.full(len(units), _FUSION_RIDGE)
-    sign, share = np.where(sample.right, 1, -1), sample.right.mean()
-    worth = np.where(sample.right, _RIGHT_PRIOR / share, (1 - _RIGHT_PRIOR) / (1 - share))
+    is_target, weight = sample.is_target, sample.weight
+    sign = np.where(is_target, 1, -1)
+    weight = weight * np.where(
+        is_target,
+        _TARGET_PRIOR / weight[is_target].sum(),
+        (1 - _TARGET_PRIOR) / weight[~is_target].sum(),
+    )
 
     def loss(ratio: Array) -> tuple[Array, Array]:
-        against = -sign * (ratio + special.logit(_RIGHT_PRIOR))
-        return worth * np.logaddexp(0, against), -worth * sign * special.expit(against)
+        against = -sign * (ratio + special.logit(_TARGET_PRIOR))
+        return np.logaddexp(0, against), -sign * special.expit(against)
 
-    weights = _regress(design / units, loss, start, ridge) / units
-    by_name = zip(names, weights[fixed:].reshape(-1, WEIGHT_TERMS).tolist(), strict=True)
-    return Fusion(offset=weights[:fixed].tolist(), weights=dict(by_name)), design @ weights
+    weights = _regress(design / units, weight, loss, start, ridge) / units
+    by_key = zip(keys, weights[fixed:].reshape(-1, varying), strict=True)
+    fusion = Fusion(
+        offset=_named(sample.names, weights[:fixed]),
+        weights={key: _named(WEIGHT_TERMS, each) for key, each in by_key},
+    )
+    return fusion, design @ weights
 
 
 def _pinball(excess: Array, quantile: float) -> tuple[Array, Array]:
@@ -90,67 +147,50 @@ def _pinball(excess: Array, quantile: float) -> tuple[Array, Array]:
     return losses, special.expit(-excess / 0.02) - quantile
 
 
-def _fit_tail(sample: Sample, scores: Array, prior: ThresholdModel | None) -> ThresholdModel:
-    """Two quantile regressions line up the wrong scores of all circumstances, to share one tail."""
-    wrong = ~sample.right
-    terms, unit = sample.terms[wrong], scores[wrong].std()
-    # Short speech gets no spread of its own: the few such trials make it seem narrower than it is.
-    spread_terms = terms[:, :-1]
-    scaled, first = scores[wrong] / unit, np.eye(terms.shape[1])[0]
-    centre, log_spread, log_unit = first * scaled.mean(), 0 * first[:-1], first[:-1] * np.log(unit)
+def _fit_thresholds(sample: _Sample, scores: Array, prior: ThresholdModel | None) -> ThresholdModel:
+    """Two quantile regressions line up all conditions' non-target scores, to share one tail."""
+    nontarget = ~sample.is_target
+    spread_names = [name for name in sample.names if name not in _CENTRE_TERMS]
+    terms, spread_terms = sample.terms[nontarget], sample.columns(spread_names)[nontarget]
+    weight, unit = sample.weight[nontarget], scores[nontarget].std()
+    scaled = scores[nontarget] / unit
+    log_unit = np.equal(spread_names, "constant") * np.log(unit)
+    centre, log_spread = np.equal(sample.names, "constant") * scaled.mean(), 0 * log_unit
     if prior is not None:
-        centre, log_spread = np.array(prior.centre) / unit, prior.log_spread - log_unit
+        centre = _vector(prior.centre, sample.names) / unit
+        log_spread = _vector(prior.log_spread, spread_names) - log_unit
 
     def centre_loss(at: Array) -> tuple[Array, Array]:
         return _pinball(scaled - at, _CENTRE_QUANTILE)
 
-    centre = _regress(terms, centre_loss, centre, _TAIL_RIDGE)
+    centre = _regress(terms, weight, centre_loss, centre, _THRESHOLD_RIDGE)
     excess = scaled - terms @ centre
 
     def edge_loss(at: Array) -> tuple[Array, Array]:
         losses, slopes = _pinball(excess - np.exp(at), _EDGE_QUANTILE)
         return losses, slopes * np.exp(at)
 
-    log_spread = _regress(spread_terms, edge_loss, log_spread, _TAIL_RIDGE)
-    margins = supported_margins(
-        excess / np.exp(spread_terms @ log_spread), sample.speaker[wrong], sample.claimed[wrong]
-    )
+    log_spread = _regress(spread_terms, weight, edge_loss, log_spread, _THRESHOLD_RIDGE)
+    margins = supported_margins(excess / np.exp(spread_terms @ log_spread), weight)
     return ThresholdModel(
-        centre=(centre * unit).tolist(),
-        log_spread=(log_spread + log_unit).tolist(),
+        centre=_named(sample.names, centre * unit),
+        log_spread=_named(spread_names, log_spread + log_unit),
         rates=list(margins),
         margins=list(margins.values()),
     )
 
 
-def supported_margins(margins: Array, speaker: Array, claimed: Array) -> dict[float, float]:
+def supported_margins(margins: Array, weight: Array) -> dict[float, float]:
     """For each rate, the lowest margin whose error rate is below it with 95% confidence.
 
-    The bound is the higher of Clopper and Pearson's, which takes trials as independent, and one
-    from resampling speakers, since a few like-sounding pairs make most of the errors.
+    The bound is Clopper and Pearson's, so it nears the measured rate as the trials grow.
     """
     count = len(margins)
     order = np.argsort(-margins)[: count // 5 + 1]
-    errors = np.arange(len(order))  # at a threshold just above each margin in turn
-    independent = special.betaincinv(errors + 1, count - errors, CONFIDENCE)
-    people, indices = np.unique([speaker, claimed], return_inverse=True)
-    one, other = indices.reshape(2, -1)
-    rng = np.random.default_rng(0)
-    resampled = []
-    for draws in rng.multinomial(len(people), np.ones(len(people)) / len(people), _RESAMPLES):
-        worth = draws[one] * np.where(one == other, 1, draws[other])
-        resampled.append((np.cumsum(worth[order]) - worth[order]) / max(worth.sum(), 1))
-    bound = np.maximum(independent, np.quantile(resampled, CONFIDENCE, axis=0))
+    errors = (np.cumsum(weight[order]) - weight[order]) / weight.mean()  # just above each margin
+    bound = special.betaincinv(errors + 1, count - errors, CONFIDENCE)
     return {
-        rate: float(margins[order[np.searchsorted(bound, rate, "right") - 1]]) + 1e-6
+        rate: round(float(margins[order[np.searchsorted(bound, rate, "right") - 1]]) + 1e-4, 5)
         for rate in RATES
         if bound[0] <= rate
     }
-
-
-def fit_detector(sample: Sample, names: Sequence[str], prior: Detector | None = None) -> Detector:
-    """Fuses the named scores if there are several, and finds the thresholds."""
-    fusion, scores = None, sample.columns[names[0]]
-    if len(names) > 1:
-        fusion, scores = _fit_fusion(sample, names, prior.fusion if prior else None)
-    return Detector(fusion=fusion, tail=_fit_tail(sample, scores, prior.tail if prior else None))

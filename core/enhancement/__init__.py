@@ -1,20 +1,18 @@
-"""Enhancers: each is a function from a recording and a claim to cleaner spectra."""
+"""Enhancers: one module each, with a function `enhance` from a recording to cleaner spectra.
 
-from collections.abc import Callable
-from dataclasses import dataclass
+One that reads the claimed speaker's dictionary also sets `DEPENDS_ON_CLAIM = True`.
+"""
 
-from core.features.cepstra import PowerSpectra
-from core.features.recording import Recording
-from core.units import Array, Mask
+AUTO = "auto"  # the noise dictionary that is most like the recording's pauses
 
-
-@dataclass(frozen=True)
-class Dictionaries:
-    """Fetched only by the enhancers that use them. Shapes: (atoms, bins)."""
-
-    speech: Callable[[], Array]  # the claimed speaker's
-    noise: Callable[[], Array]
-
-
-# The mask picks the frames that the caller wants back.
-type Enhance = Callable[[Recording, Mask, Dictionaries], PowerSpectra]
+# The registry: names of modules, so that listing them imports nothing. The first is the default.
+ENHANCERS = (
+    "nnsc",
+    "nnsc_basic",
+    "ssub",
+    "wiener",
+    "mmse",
+    "soft_ss",
+    "hard_ss",
+    "none",
+)

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 from scipy import special
 
-from core.enhancement import Dictionaries
-from core.features.cepstra import PowerSpectra
+from core.enhancement.interface import Dictionaries
+from core.features.power_spectra import PowerSpectra
 from core.features.recording import Recording
 from core.numerics.spectra import FRAME_RATE, WINDOW, istft, power_of, stft
 from core.units import TINY, Array, Mask, Spectrogram, power_ratio

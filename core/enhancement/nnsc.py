@@ -7,13 +7,16 @@ three frames, which gives the context of stacked frames at no cost.
 
 import numpy as np
 
-from core.enhancement import Dictionaries
+from core.enhancement.interface import Dictionaries
 from core.enhancement.nnsc_basic import SPEECH_SPARSITY, separated, speech_gain
-from core.features.cepstra import PowerSpectra
+from core.features.power_spectra import PowerSpectra
+from core.features.quality import QUIET
 from core.features.recording import Recording
 from core.numerics.spectra import FREQUENCIES
 from core.units import Mask, Spectrogram
 
+DEPENDS_ON_CLAIM = True
+IDLE_FROM = QUIET  # there is nothing to remove, only to distort
 SPARSITY_PER_NOISE = 0.1  # of the length of the noise's magnitude spectrum
 _ABOVE_RUMBLE = FREQUENCIES >= 250
 

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from core.enhancement import Dictionaries
-from core.features.cepstra import PowerSpectra
+from core.enhancement.interface import Dictionaries
+from core.features.power_spectra import PowerSpectra
 from core.features.recording import Recording
 from core.numerics.sparse_coding import activations, learn_dictionary
 from core.units import TINY, Array, Mask, Spectrogram
 
+DEPENDS_ON_CLAIM = True
 ATOMS = 64
 SPEECH_SPARSITY = 0.001
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.random import Generator
 
+from core.enhancement import AUTO
 from core.errors import SaysoError
 from core.features.network_input import network_filters
 from core.features.recording import Recording
 from core.numerics.sparse_coding import activations, learn_dictionary
 from core.numerics.spectra import HOP, istft, power_of, stft
 from core.units import TINY, Array, Samples, unit_length
-from core.verification.methods import AUTO
 
 ATOMS = 64
 TRAINING_SPARSITY = 0.1
@@ -56,6 +56,10 @@ class NoiseLibrary:
                 "unknown_noise",
                 f"There is no noise dictionary {name!r}. Use one of: {', '.join(self._atoms)}.",
             )
+
+    def synthesise(self, name: str, length: int, rng: Generator) -> Samples:
+        self.require(name)
+        return synthesise(self.dictionaries[name], length, rng)
 
     def atoms(self, name: str, recording: Recording) -> Array:
         """The named dictionary; for `auto`, the one most like the recording's pauses."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from core.features.cepstra import PowerSpectra
+from core.features.power_spectra import PowerSpectra
 from core.features.recording import Recording
 from core.numerics.spectra import FREQUENCIES, WINDOW, istft, power_of, stft
 from core.units import TINY, Array, Mask, Spectrogram

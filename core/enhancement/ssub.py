@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from core.enhancement import Dictionaries
+from core.enhancement.interface import Dictionaries
 from core.enhancement.short_frames import LENGTH, filtered
-from core.features.cepstra import PowerSpectra
+from core.features.power_spectra import PowerSpectra
 from core.features.recording import Recording
 from core.numerics.spectra import hann
 from core.units import Array, Decibels, Mask, Spectrogram

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from core.enhancement import Dictionaries
+from core.enhancement.interface import Dictionaries
 from core.enhancement.short_frames import LENGTH, filtered
-from core.features.cepstra import PowerSpectra
+from core.features.power_spectra import PowerSpectra
 from core.features.recording import Recording
 from core.units import Array, Mask, Spectrogram
 

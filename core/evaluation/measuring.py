@@ -1,10 +1,10 @@
 """Turns scored trials into a report's results."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from core.evaluation.corpora.conditions import Condition
 from core.evaluation.metrics import error_rates
 from core.evaluation.metrics.error_rates import Interval, SpeakerResampling
 from core.evaluation.reports.report import (
@@ -15,13 +15,12 @@ from core.evaluation.reports.report import (
     Stricter,
     relative_gain,
 )
-from core.evaluation.trials import Condition, Trials
+from core.evaluation.trials import Trials
 from core.units import Array, Mask
-from core.verification.methods import Method
+from core.verification.methods import FUSION, Method
 
 DET_POINTS = 32
 HISTOGRAM_BINS = 32
-LIKELIHOOD_RATIO_SCORERS = ("fusion",)
 
 
 def measure(condition: Condition, scored: Mapping[Method, Trials]) -> list[Result]:
@@ -32,25 +31,8 @@ def measure(condition: Condition, scored: Mapping[Method, Trials]) -> list[Resul
         baseline = None if method.enhancer == BASELINE else unenhanced.get(method.scorer)
         groups = np.unique(trials.group).tolist()
         for group in [None, *groups] if len(groups) > 1 else [None]:
-            figures = _figures(trials, group, method.scorer in LIKELIHOOD_RATIO_SCORERS)
             baseline_eer = None if baseline is None else _eer(baseline, group)
-            results.append(
-                Result(
-                    enhancer=method.enhancer,
-                    scorer=method.scorer,
-                    dictionary=method.noise,
-                    condition=condition.name,
-                    noise=condition.noise,
-                    snr_db=condition.snr,
-                    room=condition.room,
-                    telephone=condition.telephone,
-                    shared=condition.shared,
-                    group=group,
-                    baseline_eer=baseline_eer,
-                    gain=relative_gain(figures["eer"], baseline_eer),
-                    **figures,
-                )
-            )
+            results.append(_result(method, condition, trials, group, baseline_eer))
     return results
 
 
@@ -68,14 +50,17 @@ def share(errors: Mask, among: Mask) -> float | None:
     return float(errors[among].mean()) if among.any() else None
 
 
-def stricter(accepted_at: Mapping[float, Mask], targets: Mask, impostors: Mask) -> list[Stricter]:
+def stricter(
+    rates: Sequence[float], strictest: Array, targets: Mask, impostors: Mask
+) -> list[Stricter]:
+    """`strictest` is each trial's `strictest_rate`."""
     return [
         Stricter(
-            setting=setting,
-            false_accept_rate=share(accepted, impostors),
-            false_reject_rate=share(~accepted, targets),
+            setting=rate,
+            false_accept_rate=share(strictest <= rate, impostors),
+            false_reject_rate=share(strictest > rate, targets),
         )
-        for setting, accepted in accepted_at.items()
+        for rate in rates
     ]
 
 
@@ -95,42 +80,63 @@ def _eer(trials: Trials, group: str | None) -> float | None:
     )
 
 
-def _figures(trials: Trials, group: str | None, calibrated: bool) -> dict[str, Any]:
+def _result(
+    method: Method,
+    condition: Condition,
+    trials: Trials,
+    group: str | None,
+    baseline_eer: float | None,
+) -> Result:
     members = _members(trials, group)
     kind, scores, accepted = trials.kind[members], trials.score[members], trials.accepted[members]
     targets, impostors, reordered = kind == "target", kind == "impostor", kind == "reordered"
     wrong = reordered | (kind == "wrong_phrase")
-    thresholds = trials.threshold[members & np.isfinite(trials.score)]
-    accepted_at = {setting: passed[members] for setting, passed in trials.accepted_at.items()}
+    thresholds = trials.threshold[members]
     resampling = SpeakerResampling(trials.speaker[members], trials.claimed[members])
     eer = _eer(trials, group)
     known, drawn = eer is not None, eer is not None and group is None
     both = scores[targets], scores[impostors]
+    scored = np.isfinite(scores)
 
     def interval(errors: Mask, among: Mask) -> Interval | None:
         return resampling.rate_interval(errors, among) if among.any() else None
 
-    return {
-        "targets": int(targets.sum()),
-        "impostors": int(impostors.sum()),
-        "wrong_phrases": int(wrong.sum()),
-        "refused": int(np.isneginf(scores[~wrong]).sum()),
-        "eer": eer,
-        "eer_interval": resampling.eer_interval(scores, targets, impostors) if known else None,
-        "min_dcf": error_rates.min_dcf(*both) if known else None,
-        "cllr": error_rates.cllr(*both) if known and calibrated else None,
-        "threshold": float(np.median(thresholds)) if thresholds.size else None,
-        "false_accept_rate": share(accepted, impostors),
-        "false_accept_interval": interval(accepted, impostors),
-        "false_reject_rate": share(~accepted, targets),
-        "false_reject_interval": interval(~accepted, targets),
-        "wrong_phrase_accept_rate": share(accepted, wrong),
-        "wrong_phrase_accept_interval": interval(accepted, wrong),
-        "reordered_accept_rate": share(accepted, reordered),
-        "stricter": stricter(accepted_at, targets, impostors),
-        "det": det(*both) if drawn else None,
-        "scores": _histograms(*both, scores[wrong]) if drawn else None,
-    }
+    return Result(
+        enhancer=method.enhancer,
+        scorer=method.scorer,
+        dictionary=method.noise,
+        condition=condition.name,
+        noise=condition.noise,
+        snr_db=condition.snr,
+        room=condition.room,
+        telephone=condition.telephone,
+        shared=condition.shared,
+        channel=condition.channel,
+        group=group,
+        targets=int(targets.sum()),
+        impostors=int(impostors.sum()),
+        wrong_phrases=int(wrong.sum()),
+        refused=int((~scored & (targets | impostors)).sum()),
+        enrolment_refused_rate=share(np.isnan(thresholds), targets),
+        eer=eer,
+        eer_interval=resampling.eer_interval(scores, targets, impostors) if known else None,
+        baseline_eer=baseline_eer,
+        gain=relative_gain(eer, baseline_eer),
+        min_dcf=error_rates.min_dcf(*both) if known else None,
+        cllr=error_rates.cllr(*both) if known and method.scorer == FUSION else None,
+        threshold=float(np.median(thresholds[scored])) if scored.any() else None,
+        false_accept_rate=share(accepted, impostors),
+        false_accept_interval=interval(accepted, impostors),
+        false_reject_rate=share(~accepted, targets),
+        false_reject_interval=interval(~accepted, targets),
+        wrong_phrase_accept_rate=share(accepted, wrong),
+        wrong_phrase_accept_interval=interval(accepted, wrong),
+        reordered_accept_rate=share(accepted, reordered),
+        near_miss_accept_rate=share(accepted, kind == "near_miss"),
+        stricter=stricter(trials.rates, trials.strictest_rate[members], targets, impostors),
+        det=det(*both) if drawn else None,
+        scores=_histograms(*both, scores[wrong]) if drawn else None,
+    )
 
 
 def _histograms(targets: Array, impostors: Array, wrong_phrases: Array) -> Histograms:

@@ -1,16 +1,14 @@
 """Begins a report, and writes and finds the one that ships with a set of models."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from core.evaluation.corpora.conditions import Condition
 from core.evaluation.corpora.corpus import Corpus
-from core.evaluation.measuring import measure
+from core.evaluation.plan import Plan
 from core.evaluation.reports.report import Report, Source
-from core.evaluation.trials import Trials
+from core.evaluation.trials import Evaluator
 from core.verification.engine import Engine
-from core.verification.methods import Method
 
 BUNDLED_ID = "bundled"
 BUNDLED_FILE = "report.json"
@@ -45,14 +43,8 @@ def empty_report(
     )
 
 
-def write_bundled_report(
-    engine: Engine,
-    corpus: Corpus,
-    scored: Mapping[Condition, Mapping[Method, Trials]],
-    *,
-    impostors: int | None = None,
-) -> Path:
-    """Measures trials that are already scored, and saves the report beside the engine's models."""
+def bundled_report(engine: Engine, corpus: Corpus, advance: Callable[[], None]) -> Report:
+    """The default method on the standard grid. `advance` is called for each probe and condition."""
     note = (
         "This report ships with the models. It was measured on their test corpus, where each "
         "speaker used one device in one sitting, and not on your speakers: expect more errors."
@@ -64,11 +56,11 @@ def write_bundled_report(
         name="The bundled models on their test corpus",
         source="bundled",
         notes=[note],
-        impostors=impostors,
-    ).with_results([result for each in scored.items() for result in measure(*each)])
-    path = engine.models.folder / BUNDLED_FILE
-    path.write_text(report.model_dump_json() + "\n", encoding="utf-8")
-    return path
+    )
+    evaluator = Evaluator(engine, corpus)
+    return report.with_results(
+        [each for task in Plan().tasks() for each in task.run(evaluator, advance)]
+    )
 
 
 def read_bundled_report(models: Path) -> Report | None:

@@ -13,9 +13,10 @@ from multiprocessing.synchronize import Event
 
 from threadpoolctl import threadpool_limits
 
+from core.evaluation.corpora.conditions import Condition
 from core.evaluation.measuring import measure
 from core.evaluation.reports.report import Result
-from core.evaluation.trials import Condition, Evaluator
+from core.evaluation.trials import Evaluator
 from core.verification.methods import Method
 
 type OpenEvaluator = Callable[[], AbstractContextManager[Evaluator]]

@@ -1,23 +1,19 @@
 """Runs a corpus's trials through the engine that `/verify` uses."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from core.errors import SaysoError
-from core.evaluation.corpora.conditions import PAPER_GRID, STANDARD_GRID, Condition
-from core.evaluation.corpora.corpus import Corpus, Enrolment
-from core.evaluation.corpora.protocol import Protocol
-from core.evaluation.strictness import stricter_settings, strictest_passed
-from core.units import Array
-from core.verification.decision import Outcome
+from core.evaluation.corpora.conditions import Condition
+from core.evaluation.corpora.corpus import Corpus
+from core.evaluation.corpora.protocol import Protocol, Scenario
+from core.evaluation.trial_loop import TrialLoop
+from core.units import Array, Mask
+from core.verification.decision import stricter_rates, strictest_rate
 from core.verification.engine import Engine
 from core.verification.methods import Method
-from core.verification.voiceprint import Voiceprint
-
-__all__ = ["PAPER_GRID", "STANDARD_GRID", "Condition", "Evaluator", "Trials"]
+from core.verification.trial import Trial
 
 
 @dataclass(frozen=True)
@@ -29,9 +25,13 @@ class Trials:
     claimed: Array
     group: Array
     score: Array  # -inf if the enrolment was refused, or the probe inconclusive
-    threshold: Array
-    accepted: Array
-    accepted_at: Mapping[float, Array] = field(default_factory=dict)  # by false-accept rate
+    threshold: Array  # NaN if the enrolment was refused
+    strictest_rate: Array  # the lowest of `rates` at which it is accepted; else infinite
+    rates: Sequence[float]  # the false-accept rate in force, then the stricter ones
+
+    @property
+    def accepted(self) -> Mask:
+        return np.isfinite(self.strictest_rate)
 
 
 class Evaluator:
@@ -43,12 +43,20 @@ class Evaluator:
         seed: int = 0,
         impostors: int | None = None,
         wrong_phrase: bool = True,
+        takes: int | None = None,
     ) -> None:
-        self._engine, self._probes = engine, corpus.probes
+        self._engine, self.takes = engine, takes
         self.protocol = Protocol(
-            engine, corpus, seed=seed, impostors=impostors, wrong_phrase=wrong_phrase
+            engine.models,
+            corpus,
+            noises=engine.noises,
+            seed=seed,
+            impostors=impostors,
+            wrong_phrase=wrong_phrase,
         )
-        self._clean_voiceprints: dict[Enrolment, Voiceprint | None] = {}
+        self._loop = TrialLoop(
+            self.protocol, lambda each: not engine.take_faults(each, [""] * len(each))
+        )
 
     def run(
         self,
@@ -57,48 +65,32 @@ class Evaluator:
         advance: Callable[[], None] = lambda: None,
     ) -> dict[Method, Trials]:
         """`advance` is called after each probe, and may raise to cancel."""
-        voiceprints = {} if condition.shared else self._clean_voiceprints
-        labels: list[tuple[str, str, str, str]] = []
-        results: dict[Method, list[tuple[float, float, float]]] = {method: [] for method in methods}
-        for take in self._probes:
-            for meeting in self.protocol.meetings(take, condition):
-                probe = self._engine.analyse(meeting.samples)
-                for kind, enrolment in meeting.claims:
-                    if enrolment not in voiceprints:
-                        voiceprints[enrolment] = self._enrol(enrolment, condition)
-                    voiceprint = voiceprints[enrolment]
-                    trial = self._engine.trial(probe, voiceprint) if voiceprint else None
-                    labels.append((kind, take.speaker, enrolment.takes[0].speaker, take.group))
-                    for method, rows in results.items():
-                        outcome = self._engine.decide(trial, method) if trial else None
-                        rows.append(self._row(method, outcome))
+        self._loop.forget_degraded_enrolments()
+        labels = []
+        rows: dict[Method, list[tuple[float, float, float]]] = {method: [] for method in methods}
+        for take in self.protocol.corpus.probes:
+            for label, trial in self._loop.trials(take, Scenario.of(condition, self.takes)):
+                labels.append(astuple(label))
+                for method, own in rows.items():
+                    own.append(self._row(trial, method))
             advance()
-        kinds, speakers, claimed, groups = np.array(labels, str).reshape(-1, 4).T
+        kind, speaker, claimed, group = np.array(labels, str).reshape(-1, 4).T
         scored = {}
-        for method, rows in results.items():
-            scores, thresholds, strictest = np.array(rows).reshape(-1, 3).T
-            accepted_at = {at: strictest <= at for at in stricter_settings(self._engine, method)}
+        for method, own in rows.items():
+            score, threshold, strictest = np.array(own).reshape(-1, 3).T
+            rates = stricter_rates(self._engine.policy(method))
             scored[method] = Trials(
-                kinds, speakers, claimed, groups, scores, thresholds, strictest <= 1, accepted_at
+                kind, speaker, claimed, group, score, threshold, strictest, rates
             )
         return scored
 
-    def _enrol(self, enrolment: Enrolment, condition: Condition) -> Voiceprint | None:
-        takes = partial(self.protocol.enrolment_takes, enrolment, condition)
-        recordings = takes()  # an unreadable file is a fault of the corpus, and no refusal
-        try:
-            self._engine.check_takes(recordings, [take.name for take in enrolment.takes])
-        except SaysoError:
-            return None
-        return self._engine.voiceprint(takes)
-
-    def _row(self, method: Method, outcome: Outcome | None) -> tuple[float, float, float]:
-        """The score, the threshold, and the lowest false-accept rate that still accepts."""
-        if outcome is None:
+    def _row(self, trial: Trial | None, method: Method) -> tuple[float, float, float]:
+        if trial is None:
             return -np.inf, np.nan, np.inf
+        outcome = self._engine.decide(trial, method)
         if outcome.score is None or outcome.decision == "inconclusive":
             return -np.inf, outcome.threshold, np.inf
         if outcome.decision == "reject":
             return outcome.score, outcome.threshold, np.inf
-        strictest = strictest_passed(self._engine, method, outcome.evidence)
+        strictest = strictest_rate(outcome.evidence, self._engine.policy(method))
         return outcome.score, outcome.threshold, strictest

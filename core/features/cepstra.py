@@ -1,4 +1,4 @@
-"""The spectra that scorers are given, and the frame features that they make of them."""
+"""The frame features of the statistical scorers."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -6,33 +6,12 @@ from functools import cache
 import numpy as np
 from scipy import fft
 
-from core.features.recording import Memo, Recording
+from core.features.power_spectra import PowerSpectra
 from core.numerics.spectra import mel_filters
-from core.units import Array, Decibels, Hertz, Spectrogram, power_ratio
+from core.units import Array, Decibels, Hertz, power_ratio
 
 ENERGY_VAD_RANGE: Decibels = 30.0
 _FLOOR = 1e-7  # of the recording's loud level
-
-
-class PowerSpectra(Memo):
-    """Power spectra, enhanced or not. Scorers read them only through `energies`."""
-
-    def __init__(self, power: Spectrogram) -> None:
-        super().__init__()
-        self._power = power
-
-    def energies(self, filters: Array) -> Array:
-        """Shape (frames, bands), from filters of shape (bins, bands)."""
-        energies: Array = self._power @ filters
-        return energies
-
-    def audible(self) -> Spectrogram:
-        """The power spectra from which to make audio for listening."""
-        return self._power
-
-
-def unenhanced(recording: Recording) -> PowerSpectra:
-    return recording.once(unenhanced, lambda: PowerSpectra(recording.power[recording.scored]))
 
 
 @cache
@@ -52,13 +31,13 @@ def deltas(frames: Array) -> Array:
 @dataclass(frozen=True)
 class FrontEnd:
     bands: int
-    top: Hertz
+    edges: tuple[Hertz, Hertz]
     cepstra: int | None  # the first is the log-energy; None keeps the log filter energies
     derivatives: int
 
     def __call__(self, speech: PowerSpectra) -> Array:
         """The frames that pass an energy VAD, less their mean, which holds the microphone."""
-        energies = speech.energies(mel_filters(self.bands, 60.0, self.top)) + _FLOOR
+        energies = speech.energies(mel_filters(self.bands, *self.edges)) + _FLOOR
         total = energies.sum(axis=1)
         orders = [np.log(energies)]
         if self.cepstra:
@@ -71,8 +50,3 @@ class FrontEnd:
         if self.cepstra:
             frames /= np.sqrt(np.square(frames).mean(axis=0)) + 1e-3
         return frames
-
-
-IVECTOR_FEATURES = FrontEnd(bands=26, top=7600.0, cepstra=13, derivatives=2)
-GMM_FEATURES = FrontEnd(bands=40, top=7600.0, cepstra=24, derivatives=1)
-GMM_MEL_FEATURES = FrontEnd(bands=24, top=4000.0, cepstra=None, derivatives=0)

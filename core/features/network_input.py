@@ -8,7 +8,7 @@ from core.units import Array
 BANDS = 72
 CONTEXT_FRAMES = 3  # kept on both sides of speech, for weak onsets and endings
 INPUT_FLOOR = 1e-7
-CLEAN_FLOOR = 1e-5  # the listener does not try to recover anything fainter
+CLEAN_FLOOR = 1e-5  # the network does not try to recover anything fainter
 _OFFSET, _SCALE = 8.0, 4.0  # bring the values near zero mean and unit spread
 
 

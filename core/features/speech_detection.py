@@ -1,4 +1,4 @@
-"""Which frames hold speech, from the listener network's log-odds."""
+"""Which frames hold speech, from the VAD network's log-odds."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from core.features.network_input import CONTEXT_FRAMES
 from core.numerics.spectra import LOUD_FRAMES, loud_level, widen
 from core.units import Array, Decibels, Mask, decibels
 
-# Among other voices the listener doubts the nearest one too: its best log-odds fall to about -4.
+# Among other voices the network doubts the nearest one too: its best log-odds fall to about -4.
 # Steady noise can score as much, but does not swell as speech does.
 _MIN_ODDS = -4.2
 _MIN_SWELL: Decibels = 2.0

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from core.audio.tones import without_tones
 from core.numerics.spectra import FRAME, HOP
 from core.units import TINY, Samples
 
@@ -10,12 +9,11 @@ _KNOCK_FRAMES, _KNOCK_RATIO = 16, 3.0  # briefer than a syllable, and louder tha
 
 
 def tidied(samples: Samples) -> Samples:
-    """Without a DC offset, digital silence, tones or loud knocks.
+    """Without a DC offset, digital silence or loud knocks.
 
-    Silence, from a recorder's start or a dropout, would pass for the noise. A tone would pass for
-    either noise or speech. A knock would set the level, and push the speech below every floor.
+    Silence, from a recorder's start or a dropout, would pass for the noise. A knock would set the
+    level, and push the speech below every floor.
     """
-    samples = without_tones(samples)
     sounding = samples != 0
     if np.count_nonzero(sounding) < FRAME:
         return np.zeros(FRAME, np.float32)

@@ -25,7 +25,7 @@ def _totals(similarity: Array, *, in_order: bool) -> Array:
 
 
 def best_path(similarity: Array) -> tuple[Array, float]:
-    """The probe frame for each template frame, never going back, and the path's mean worth.
+    """The probe frame for each template frame, never going back, and the path's mean score.
 
     It may start and end anywhere in the probe.
     """
@@ -38,8 +38,8 @@ def best_path(similarity: Array) -> tuple[Array, float]:
     return np.array(path[::-1]), float(totals[-1].max()) / len(totals)
 
 
-def worth_in_any_order(similarity: Array) -> float:
-    """The mean worth of the best path that may also leap back."""
+def score_in_any_order(similarity: Array) -> float:
+    """The mean score of the best path that may also leap back."""
     return float(_totals(similarity, in_order=False)[-1].max()) / len(similarity)
 
 

@@ -28,18 +28,17 @@ class Mixture:
         joint += self._offsets
         return joint
 
-    def posteriors(self, frames: Array) -> Array:
-        return normalised(self.log_joint(frames))
+    def posteriors(self, frames: Array, *, sharpness: float = 1.0) -> Array:
+        """A `sharpness` below one spreads each frame over more components."""
+        shares = self.log_joint(frames)
+        shares -= shares.max(axis=1, keepdims=True)
+        shares *= sharpness
+        np.exp(np.maximum(shares, _NEGLIGIBLE, out=shares), out=shares)
+        shares /= shares.sum(axis=1, keepdims=True)
+        return shares
 
-    def statistics(self, frames: Array) -> tuple[Array, Array]:
+    def statistics(self, frames: Array, *, sharpness: float = 1.0) -> tuple[Array, Array]:
         """Each component's count of frames, and their summed offset from its mean."""
-        posteriors = self.posteriors(frames)
+        posteriors = self.posteriors(frames, sharpness=sharpness)
         counts = posteriors.sum(axis=0)
         return counts, posteriors.T @ frames - counts[:, None] * self.means
-
-
-def normalised(log_joint: Array) -> Array:
-    shares: Array = log_joint - log_joint.max(axis=1, keepdims=True)
-    np.exp(np.maximum(shares, _NEGLIGIBLE, out=shares), out=shares)
-    shares /= shares.sum(axis=1, keepdims=True)
-    return shares

@@ -1,15 +1,14 @@
-"""Back ends, which turn enrolment takes into arrays, and arrays and a probe into a score."""
+"""Scorers: one module each, whose `load` gives a `Scorer` (see interface.py)."""
 
-from collections.abc import Sequence
-from typing import Protocol
-
-from core.features.cepstra import PowerSpectra
-from core.units import Arrays
-
-
-class BackEnd(Protocol):
-    def enrol(self, takes: Sequence[PowerSpectra]) -> Arrays: ...
-
-    def score(self, enrolled: Arrays, probe: PowerSpectra) -> float:
-        """Higher for the same speaker. Work on the probe alone is kept with `probe.once`."""
-        ...
+# The registry: names of modules, so that listing them imports nothing.
+SCORERS = (
+    "ivector",
+    "gmm",
+    "gmm_mel",
+    "encoder",
+)
+# These have no threshold of their own, so a caller cannot choose them.
+FUSED_ONLY = (
+    "alignment",
+    "pretrained",
+)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.features.cepstra import PowerSpectra
 from core.features.network_input import network_filters, network_input
+from core.features.power_spectra import PowerSpectra
 from core.numerics.inference import Network
+from core.scoring.interface import Resources, Scorer, Scores, Use, Utterance
 from core.units import Array, Arrays, unit_length
 
 NEAREST = 200
@@ -19,32 +20,39 @@ class Encoding:
     frames: Array  # (frames / 2, channels), before pooling
 
 
-def encode(network: Network, speech: PowerSpectra) -> Encoding:
+def encode(network: Network, spectra: PowerSpectra) -> Encoding:
     def run() -> Encoding:
-        embedding, frames = network(network_input(speech.energies(network_filters())))
+        embedding, frames = network(network_input(spectra.energies(network_filters())))
         return Encoding(unit_length(embedding), frames)
 
-    return speech.once(network, run)
+    return spectra.cache.get(network, run)
 
 
-class EncoderBackEnd:
+def load(resources: Resources) -> Scorer:
+    files = resources.files
+    return Encoder(files.network("encoder.onnx"), files.arrays("cohort.npz")["embeddings"])
+
+
+class Encoder(Scorer):
     """Adaptive symmetric normalisation (Matějka et al., 2017)."""
+
+    uses = Use.FUSION | Use.VOICE
+    anticipates_noise = True
 
     def __init__(self, network: Network, cohort: Array) -> None:
         self._network, self._cohort = network, cohort.astype(np.float32)
 
-    def enrol(self, takes: Sequence[PowerSpectra]) -> Arrays:
-        embeddings = [encode(self._network, take).embedding for take in takes]
-        return self._placed(unit_length(np.mean(embeddings, axis=0)))
+    def enrol(self, takes: Sequence[Utterance], copies: Sequence[Utterance]) -> Arrays:
+        embeddings = [encode(self._network, each.spectra).embedding for each in [*takes, *copies]]
+        return self._among_cohort(unit_length(np.mean(embeddings, axis=0)))
 
-    def score(self, enrolled: Arrays, probe: PowerSpectra) -> float:
-        heard = probe.once(self, lambda: self._placed(encode(self._network, probe).embedding))
+    def score(self, enrolled: Arrays, probe: Utterance) -> Scores:
+        heard = probe.spectra.cache.get(self, lambda: self.enrol([probe], []))
         cosine = enrolled["embedding"] @ heard["embedding"]
-        return float(
-            sum((cosine - side["mean"]) / side["spread"] for side in (enrolled, heard)) / 2
-        )
+        normalised = sum((cosine - side["mean"]) / side["spread"] for side in (enrolled, heard)) / 2
+        return {"": float(normalised), "cosine": float(cosine)}
 
-    def _placed(self, embedding: Array) -> Arrays:
+    def _among_cohort(self, embedding: Array) -> Arrays:
         """The embedding, and how the nearest of the cohort score against it."""
         nearest = np.sort(self._cohort @ embedding)[-NEAREST:]
         return {

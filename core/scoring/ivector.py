@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from core.features.cepstra import IVECTOR_FEATURES, PowerSpectra
+from core.features.cepstra import FrontEnd
 from core.numerics.mixture import Mixture
+from core.scoring.interface import Resources, Scorer, Scores, Use, Utterance
 from core.units import Array, Arrays, unit_length
 
+FEATURES = FrontEnd(bands=26, edges=(60.0, 7600.0), cepstra=13, derivatives=2)
 _TOLERANCE = 0.02  # of the first residual; the cosine with the exact i-vector is then above 0.999
 _MAX_STEPS = 50
 
@@ -46,15 +48,23 @@ class Extractor:
         return ivector
 
 
-class IvectorBackEnd:
+def load(resources: Resources) -> Scorer:
+    arrays = resources.files.arrays("ivector.npz")
+    return Ivector(Extractor(Mixture.from_arrays(arrays), arrays["variability"]))
+
+
+class Ivector(Scorer):
+    uses = Use.ENHANCED_FUSION
+
     def __init__(self, extractor: Extractor) -> None:
         self._extract = extractor
 
-    def enrol(self, takes: Sequence[PowerSpectra]) -> Arrays:
-        return {"ivector": unit_length(np.mean([*map(self.ivector, takes)], axis=0))}
+    def enrol(self, takes: Sequence[Utterance], copies: Sequence[Utterance]) -> Arrays:
+        return {"ivector": unit_length(np.mean([*map(self._ivector, [*takes, *copies])], axis=0))}
 
-    def score(self, enrolled: Arrays, probe: PowerSpectra) -> float:
-        return float(enrolled["ivector"] @ self.ivector(probe))
+    def score(self, enrolled: Arrays, probe: Utterance) -> Scores:
+        return {"": float(enrolled["ivector"] @ self._ivector(probe))}
 
-    def ivector(self, speech: PowerSpectra) -> Array:
-        return speech.once(self, lambda: unit_length(self._extract(IVECTOR_FEATURES(speech))))
+    def _ivector(self, utterance: Utterance) -> Array:
+        spectra = utterance.spectra
+        return spectra.cache.get(self, lambda: unit_length(self._extract(FEATURES(spectra))))

@@ -1,21 +1,22 @@
 """A further speaker encoder: an ONNX file as WeSpeaker or 3D-Speaker publish it."""
 
-import hashlib
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from core.errors import SaysoError
 from core.numerics.inference import Network
-from core.units import SAMPLE_RATE, TINY, Array, Samples, unit_length
+from core.numerics.model_files import digest
+from core.scoring.encoder_source import locate
+from core.scoring.interface import Resources, Scorer, Scores, Use, Utterance
+from core.units import SAMPLE_RATE, TINY, Array, Arrays, Samples, unit_length
 
 BANDS = 80
 # 200 Kaldi frames. CAM++ pools over stretches of 200, and its exports differ on a partial one.
 SIGNATURE_LENGTH = 400 + 199 * 160
 SHORTEST = SAMPLE_RATE // 4  # the networks stride over time, and pool a deviation from what is left
-HUB_NAME = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)(?<!\.onnx)(/(?P<file>.+\.onnx))?")
+_COPIES = 2  # of the noisy copies, since each embedding is slow
 
 
 @dataclass(frozen=True)
@@ -46,29 +47,48 @@ def filter_bank(samples: Samples, convention: Convention) -> Array:
     return centred
 
 
-class PretrainedEncoder:
-    """Loads `source`: a file, or `owner/repo[/file.onnx]` on Hugging Face.
+def load(resources: Resources) -> Scorer | None:
+    return PretrainedEncoder(resources.encoder) if resources.encoder else None
+
+
+class PretrainedEncoder(Scorer):
+    """Scores by cosine.
 
     `signature` is the embedding of a fixed signal. It tells one network from another where the
     file's `digest` cannot, since two exports of the same weights differ as files.
     """
 
+    uses = Use.FUSION | Use.VOICE
+    anticipates_noise = True
+
     def __init__(self, source: str) -> None:
-        path = _locate(source)
+        path = locate(source)
         try:
-            self.digest = hashlib.sha256(path.read_bytes()).digest()
-            self._network = Network(path)
+            content = path.read_bytes()
+            self.digest, self._network = digest(content), Network(content)
             # WeSpeaker's exporter names its input so; 3D-Speaker's exports have `feature` or `x`.
             from_wespeaker = self._network.input_name == "feats"
             self._convention = WESPEAKER if from_wespeaker else THREE_D_SPEAKER
-            self.signature = self.embed(_signature_signal())
+            signature = self.embed(_signature_signal())
             shorter = self.embed(_signature_signal()[:SHORTEST])
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise _unusable(source, str(error).strip(". \n")) from error
-        if self.signature.ndim != 1 or shorter.shape != self.signature.shape:
+        if signature.ndim != 1 or shorter.shape != signature.shape:
             raise _unusable(source, "its output is not one vector for each recording")
-        if not np.isclose(np.linalg.norm(self.signature), 1):
+        if not np.isclose(np.linalg.norm(signature), 1):
             raise _unusable(source, "its output is zero or not a number")
+        self.signature = signature.tolist()
+
+    def enrol(self, takes: Sequence[Utterance], copies: Sequence[Utterance]) -> Arrays:
+        embeddings = [*map(self._embedding, [*takes, *copies[:_COPIES]])]
+        return {"embedding": unit_length(np.mean(embeddings, axis=0))}
+
+    def score(self, enrolled: Arrays, probe: Utterance) -> Scores:
+        return {"": float(enrolled["embedding"] @ self._embedding(probe))}
+
+    def _embedding(self, utterance: Utterance) -> Array:
+        recording = utterance.recording
+        return recording.cache.get(self, lambda: self.embed(recording.spoken))
 
     def embed(self, samples: Samples) -> Array:
         """A vector of length one, whatever the recording's level."""
@@ -91,47 +111,6 @@ def _signature_signal() -> Samples:
     gains = sum(1 / (1 + ((harmonics * pitch - formant) / 120) ** 2) for formant in formants)
     voice = (gains * np.sin(2 * np.pi * harmonics * np.cumsum(pitch) / SAMPLE_RATE)).sum(axis=0)
     return np.asarray(voice * (1.1 + np.sin(2 * np.pi * 3 * time)), dtype=np.float32)
-
-
-def _locate(source: str) -> Path:
-    path = Path(source).expanduser()
-    if path.is_file():
-        return path
-    name = HUB_NAME.fullmatch(source)
-    # A name that starts with a folder of ours is a mistyped path, and no reason to call the hub.
-    if name is None or Path(path.parts[0]).exists():
-        raise SaysoError(
-            "encoder_not_found",
-            f"The encoder {source!r} is not a file. Give the path of an ONNX file, "
-            "or a Hugging Face name such as owner/repo/model.onnx.",
-        )
-    try:
-        return _download(name["repo"], name["file"])
-    except SaysoError:
-        raise
-    except Exception as error:  # the hub's client passes on its transport's errors too
-        raise SaysoError(
-            "encoder_not_found",
-            f"The encoder {source!r} is not a file, and Hugging Face did not supply it "
-            f"({type(error).__name__}). Check the name and the network, or download the file "
-            "and give its path.",
-        ) from error
-
-
-def _download(repo: str, file: str | None) -> Path:
-    import huggingface_hub  # slow to import, and seldom needed
-
-    if file is None:
-        files = [name for name in huggingface_hub.list_repo_files(repo) if name.endswith(".onnx")]
-        if len(files) != 1:
-            raise SaysoError(
-                "encoder_not_found",
-                f"{repo} holds {len(files)} ONNX files. Name one, as {repo}/FILE.onnx.",
-            )
-        (file,) = files
-    # The cached copy comes first, so that a push to the hub cannot change a running deployment.
-    cached = huggingface_hub.try_to_load_from_cache(repo, file)
-    return Path(cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(repo, file))
 
 
 def _unusable(source: str, cause: str) -> SaysoError:

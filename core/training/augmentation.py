@@ -17,6 +17,7 @@ from core.numerics.spectra import FRAME, power_of, stft, widen
 from core.training.copies import WARPS, Copies, Copy
 from core.units import SAMPLE_RATE, TINY, Array, Mask, Samples, power_ratio
 
+TONES = 500  # of three seconds each
 _COPY_CHANCES = {
     Copy.DRY: 0.26,
     Copy.MEASURED_ROOM: 0.14,
@@ -49,11 +50,8 @@ class CropSource:
         self._microphones = _microphone_gains(corpus)
         self.voices = len(chance) * len(WARPS)
 
-    def spoken(self, rng: Generator, count: int, frames: int, *, views: int = 1) -> list[Crops]:
-        """Two spliced stretches of one speaker with the pauses cut out, as the encoder hears.
-
-        Each view holds the same speech, through a channel of its own.
-        """
+    def spoken(self, rng: Generator, count: int, frames: int) -> Crops:
+        """Two spliced stretches of one speaker with the pauses cut out, as the encoder hears."""
         speaker, warp = self._voices(rng, count)
         first = self._spoken_bounds[speaker, None]
         length = self._spoken_bounds[speaker + 1, None] - first
@@ -61,7 +59,7 @@ class CropSource:
         jump = rng.integers(length) * (steps > rng.integers(frames, size=(count, 1)))
         rows = self._spoken[first + (rng.integers(length) + steps + jump) % length]
         present = np.ones(rows.shape, bool)
-        return [self._degraded(rng, speaker, warp, rows, present, 0.04) for _ in range(views)]
+        return self._degraded(rng, speaker, warp, rows, present, tones=0.04)
 
     def with_pauses(self, rng: Generator, count: int, frames: int) -> Crops:
         """Unbroken stretches, some with long pauses and some with no speech at all."""
@@ -69,7 +67,9 @@ class CropSource:
         first, end = self._copies.bounds[speaker, None], self._copies.bounds[speaker + 1, None]
         rows = rng.integers(first - frames // 2, end - frames // 2) + np.arange(frames)
         present = (rows >= first) & (rows < end) & (rng.random((count, 1)) > 0.15)
-        return self._degraded(rng, speaker, warp, np.clip(rows, first, end - 1), present, 0.25)
+        return self._degraded(
+            rng, speaker, warp, np.clip(rows, first, end - 1), present, tones=0.25
+        )
 
     def _voices(self, rng: Generator, count: int) -> tuple[Array, Array]:
         speaker = rng.choice(len(self._speaker_chance), count, p=self._speaker_chance)
@@ -90,12 +90,24 @@ class CropSource:
         copy = rng.choice(list(_COPY_CHANCES), (count, 1), p=list(_COPY_CHANCES.values()))
         microphone = self._microphones[rng.integers(len(self._microphones), size=(count, 1))]
         colour = random_equaliser(rng, count, BANDS, 2.5)[:, None]
-        colour = colour * np.where(sometimes(0.5) & (copy < Copy.WIDEBAND_CODEC)[..., None], microphone, 1)
+        colour = colour * np.where(
+            sometimes(0.5) & (copy < Copy.WIDEBAND_CODEC)[..., None], microphone, 1
+        )
+        # Voices trail off, and phones move.
+        colour = colour * power_ratio(between(-6, 6) * np.linspace(-1, 1, frames)[:, None])
         wet = self._copies.energies(copy, warp, rows) * colour
         dry = self._copies.energies(Copy.DRY, warp, rows) * colour
         noise = self._noise(rng, count, frames, tones)
         snr = np.where(sometimes(0.6), between(-3, 18), between(18, 50))
         noise *= (wet.mean(axis=(1, 2), keepdims=True) + 1e-6) / power_ratio(snr)
+        # Wind, traffic and handling can be far louder than the speech, and all but below it.
+        rumble = self._noise(rng, count, frames, 0) / (
+            1 + (BAND_CENTRES / between(60, 220)) ** between(4, 8)
+        )
+        rumble *= wet.mean(axis=(1, 2), keepdims=True) / (
+            rumble.mean(axis=(1, 2), keepdims=True) + TINY
+        )
+        noise += rumble * sometimes(0.15) * power_ratio(between(-8, 14))
         wet, dry = wet * present[..., None], dry * present[..., None]
         agreement = np.clip(rng.standard_normal(wet.shape, np.float32) * _CROSS_SPREAD, -1.9, 1.9)
         heard = wet + noise + np.sqrt(wet * noise) * agreement
@@ -131,7 +143,9 @@ class CropSource:
                 source = self._noises[family]
                 picked = source[rng.integers(len(source) - frames) + steps[:: rng.choice([1, -1])]]
             else:
-                starts = rng.integers(self._copies.bounds[-1] - frames, size=(rng.integers(4, 12), 1))
+                starts = rng.integers(
+                    self._copies.bounds[-1] - frames, size=(rng.integers(4, 12), 1)
+                )
                 talkers = self._copies.energies(int(rng.integers(4)), 0, starts + steps)
                 picked = (talkers / (talkers.mean(axis=(1, 2), keepdims=True) + TINY)).sum(axis=0)
             return np.asarray(picked / (picked.mean() + TINY))
@@ -149,7 +163,7 @@ def _mel(samples: Samples) -> Array:
 def _noise_families(corpus: Path, rng: Generator) -> list[Array]:
     named = read_folder(corpus / "noise" / "train").values()
     extra = read_folder(corpus / "noise" / "extra").values()
-    tones = [synthetic_tones(rng, 3 * SAMPLE_RATE) for _ in range(500)]
+    tones = [synthetic_tones(rng, 3 * SAMPLE_RATE) for _ in range(TONES)]
     long_first = sorted(extra, key=len, reverse=True)
     families = [list(named), long_first[: len(long_first) // 12 + 1], long_first, tones]
     return [np.concatenate([*map(_mel, family)]) for family in families]

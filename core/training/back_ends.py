@@ -8,40 +8,70 @@ import numpy as np
 from numpy.random import Generator
 
 from core.audio.decoding import read_folder
-from core.enhancement.noises import learn_noise_dictionary
-from core.features.cepstra import (
-    GMM_FEATURES,
-    GMM_MEL_FEATURES,
-    IVECTOR_FEATURES,
-    FrontEnd,
-    PowerSpectra,
-)
-from core.features.recording import Recording
-from core.numerics.acoustics import add_noise, reverberate
+from core.enhancement.noises import NoiseLibrary, learn_noise_dictionary
+from core.evaluation.corpora.conditions import Condition, Degrader
+from core.evaluation.corpora.corpus import Corpus
+from core.features.bandwidth import Band
+from core.features.cepstra import FrontEnd
+from core.features.power_spectra import PowerSpectra
+from core.features.recording import Recording, analyse
 from core.numerics.inference import Network
+from core.scoring import gmm, gmm_mel, ivector
 from core.scoring.encoder import encode
 from core.training.em import train_mixture, train_variability
-from core.units import TINY, Array, Arrays, Samples, unit_length
+from core.training.material import BackgroundSpeaker
+from core.units import SAMPLE_RATE, TINY, Array, Arrays, unit_length
 
 RANK = 400
 ROUNDS = 4
 FRAME_AXES = 160
 PIECE_FRAMES = 160  # about as much speech as a passphrase
-MIXTURE_FRAMES = 250_000  # more add time, and no accuracy
-MIXTURES: dict[str, tuple[FrontEnd, int]] = {
-    "ivector": (IVECTOR_FEATURES, 64),
-    "gmm": (GMM_FEATURES, 256),
-    "gmm_mel": (GMM_MEL_FEATURES, 1024),
-}
-STEPS = len(MIXTURES) + ROUNDS
+SPEAKER_SAMPLES = 6 * SAMPLE_RATE  # more of each adds time, and no accuracy
+MIXTURE_FRAMES = 300_000
+# Each file's features and components. The papers' two models hear clean speech alone, as there.
+CLEAN_MIXTURES = {"ivector.npz": (ivector.FEATURES, 64), "gmm_mel.npz": (gmm_mel.FEATURES, 1024)}
+GMM_COMPONENTS = 256
+FILES = (*CLEAN_MIXTURES, *map(gmm.model_file, Band))
+STEPS = len(FILES) + ROUNDS
+
+type Degrade = Callable[[Recording, Band], Recording]
 
 
-def joined(listener: Network, utterances: Sequence[Samples]) -> Recording:
-    levelled = [utterance / (utterance.std() + TINY) for utterance in utterances]
-    return Recording.heard_by(listener, np.concatenate(levelled))
+def speech_of(vad: Network, speaker: BackgroundSpeaker) -> Recording:
+    """A few seconds of the speaker, from utterances at one level."""
+    levelled, length = [], 0
+    for utterance in speaker.utterances():
+        levelled.append(utterance / (utterance.std() + TINY))
+        if (length := length + len(utterance)) >= SPEAKER_SAMPLES:
+            break
+    return analyse(vad, np.concatenate(levelled)[:SPEAKER_SAMPLES])
 
 
-def pieces(recording: Recording) -> Iterator[PowerSpectra]:
+def random_channels(corpus: Path, noises: NoiseLibrary, rng: Generator) -> Degrade:
+    """Leaves two in five recordings clean, and gives the rest a microphone, a room and noise."""
+    sounds, rooms, microphones = (
+        read_folder(corpus / each / "train") for each in ("noise", "rooms", "microphones")
+    )
+    degrader = Degrader(
+        Corpus((), (), sounds, (*rooms.values(),), (*microphones.values(),)), noises
+    )
+
+    def degrade(recording: Recording, band: Band) -> Recording:
+        if rng.random() < 0.6:
+            condition = Condition(
+                str(rng.choice(sorted(sounds))),
+                rng.uniform(3, 35),
+                room=rng.random() < 0.25,
+                handheld=rng.random() < 0.6,
+                microphone=rng.random() < 0.6,
+            )
+            recording = recording.degraded(degrader(recording.samples, condition, rng, None))
+        return recording.in_band(band)
+
+    return degrade
+
+
+def _pieces(recording: Recording) -> Iterator[PowerSpectra]:
     spoken = recording.power[recording.scored]
     if len(spoken) >= PIECE_FRAMES // 4:
         yield from map(
@@ -50,24 +80,32 @@ def pieces(recording: Recording) -> Iterator[PowerSpectra]:
 
 
 def train_statistical(
-    speakers: Iterable[Recording], rng: Generator, advance: Callable[[], None]
+    speakers: Iterable[Recording], degrade: Degrade, rng: Generator, advance: Callable[[], None]
 ) -> dict[str, Arrays]:
-    """From clean speech alone, as in both papers."""
-    segments: dict[str, list[Array]] = {name: [] for name in MIXTURES}
+    """By file name."""
+    segments: dict[str, list[Array]] = {name: [] for name in FILES}
+
+    def add(name: str, features: FrontEnd, recording: Recording) -> None:
+        segments[name] += map(features, _pieces(recording))
+
     for recording in speakers:
-        for piece in pieces(recording):
-            for name, (features, _) in MIXTURES.items():
-                segments[name].append(features(piece))
+        for name, (features, _) in CLEAN_MIXTURES.items():
+            add(name, features, recording)
+        degraded = degrade(recording, Band.WIDE)
+        for band, features in gmm.FEATURES.items():
+            add(gmm.model_file(band), features, degraded.in_band(band))
     mixtures = {}
-    for name, (_, components) in MIXTURES.items():
-        frames = rng.permutation(np.vstack(segments[name]))[:MIXTURE_FRAMES]
-        mixtures[name] = train_mixture(frames, components, rng)
+    for name, own in segments.items():
+        components = CLEAN_MIXTURES[name][1] if name in CLEAN_MIXTURES else GMM_COMPONENTS
+        mixtures[name] = train_mixture(
+            rng.permutation(np.vstack(own))[:MIXTURE_FRAMES], components, rng
+        )
         advance()
     variability = train_variability(
-        mixtures["ivector"], segments["ivector"], RANK, rng, rounds=ROUNDS, advance=advance
+        mixtures["ivector.npz"], segments["ivector.npz"], RANK, rng, rounds=ROUNDS, advance=advance
     )
     models = {name: mixture.arrays() for name, mixture in mixtures.items()}
-    models["ivector"]["variability"] = variability.astype(np.float16)
+    models["ivector.npz"]["variability"] = variability.astype(np.float16)
     return models
 
 
@@ -77,26 +115,19 @@ def train_noises(corpus: Path) -> Arrays:
 
 
 def make_cohort(
-    corpus: Path, encoder: Network, speakers: Iterable[Recording], rng: Generator
+    encoder: Network, speakers: Iterable[Recording], degrade: Degrade, rng: Generator
 ) -> Arrays:
     """An embedding for each speaker, and the axes that whiten the encoder's frames.
 
     Most speakers are degraded, so that any probe finds others like it.
     """
-    noises = list(read_folder(corpus / "noise" / "train").values())
-    rooms = list(read_folder(corpus / "rooms" / "train").values())
     embeddings, frames = [], []
+    bands: Sequence[Band] = (Band.WIDE,) * 7 + (Band.TELEPHONE,) * 2 + (Band.MEDIUM,)
     for recording in speakers:
-        samples = recording.samples
-        if rng.random() < 0.3:
-            samples = reverberate(samples, rooms[rng.integers(len(rooms))])
-        if rng.random() < 0.5:
-            samples = add_noise(samples, noises[rng.integers(len(noises))], rng.uniform(0, 15), rng)
-        heard = recording.degraded(samples)
-        heard = heard.narrowed if rng.random() < 0.1 else heard
-        if encodings := [encode(encoder, piece) for piece in islice(pieces(heard), 2)]:
-            embeddings.append(unit_length(np.mean([each.embedding for each in encodings], axis=0)))
-            frames.append((encodings[0].frames - encodings[0].frames.mean(axis=0))[::3])
+        for piece in islice(_pieces(degrade(recording, bands[rng.integers(len(bands))])), 1):
+            encoding = encode(encoder, piece)
+            embeddings.append(unit_length(encoding.embedding))
+            frames.append((encoding.frames - encoding.frames.mean(axis=0))[::4])
     variances, axes = np.linalg.eigh(np.cov(np.vstack(frames).T))
     return {
         "embeddings": np.stack(embeddings).astype(np.float16),

@@ -1,146 +1,180 @@
-"""Builds a whole model set, stage by stage. A stage whose file exists is not run again."""
+"""Builds a whole set of models, stage by stage. A stage runs if its files are missing or stale."""
 
-import json
+import io
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
+from core.calibration.calibration import Calibration
+from core.enhancement.noises import NoiseLibrary
 from core.errors import SaysoError
 from core.evaluation.corpora.manifest import load_corpus
+from core.evaluation.plan import Plan
+from core.evaluation.reporting import BUNDLED_FILE, bundled_report, read_bundled_report
 from core.features.recording import Recording
 from core.numerics.inference import Network
-from core.training import back_ends
+from core.training import back_ends, calibrate
 from core.training.augmentation import CropSource
-from core.training.calibrate import calibrate_on_corpus
+from core.training.calibration_corpus import calibration_corpus
+from core.training.copies import Copies, write_copies
+from core.training.draft import Draft
 from core.training.material import BackgroundSpeaker, background_speakers
-from core.units import Arrays, Samples
+from core.units import Arrays
+from core.verification.engine import Engine, shipped_calibration
+from core.verification.models import Models
 
 # Begins a stage of so many steps, and gives the function to call after each.
-Stage = Callable[[str, int], Callable[[], None]]
+type Progress = Callable[[str, int], Callable[[], None]]
 
-Item = TypeVar("Item")
-
-NEEDED = ("background.csv", "phrases.csv", "noise/train", "noise/extra", "rooms/train")
-COHORT_SAMPLES = 60_000  # of each speaker, at the least: about one passphrase
+SOURCES = ("background.csv", "noise/train", "noise/extra", "rooms/train", "microphones/train")
+COHORT_SPEAKERS = 2500
 
 
 @dataclass(frozen=True)
-class Plan:
-    seed: int = 0
-    encoder_steps: int = 4000
-    listener_steps: int = 6000
+class Recipe:
+    seed: int
+    encoder_steps: int
+    vad_steps: int
+    added_encoder: str | None = None  # gets a calibration of its own
 
 
 class Builder:
-    def __init__(self, corpus: Path, folder: Path, plan: Plan, stage: Stage) -> None:
-        if missing := [name for name in NEEDED if not (corpus / name).exists()]:
+    def __init__(self, corpus: Path, output: Path, recipe: Recipe, progress: Progress) -> None:
+        if missing := [name for name in (*SOURCES, "phrases.csv") if not (corpus / name).exists()]:
             raise SaysoError(
                 "bad_corpus",
-                f"{corpus} lacks {', '.join(missing)}. The model card gives a corpus's layout.",
+                f"{corpus} lacks {', '.join(missing)}. docs/methods.md gives a corpus's layout.",
             )
-        self._corpus, self._folder, self._plan, self._stage = corpus, folder, plan, stage
+        self._corpus, self._recipe, self._progress = corpus, recipe, progress
         self._speakers = [each for each in background_speakers(corpus) if not each.held_out]
+        self.draft = Draft(output)
 
     def build(self) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        stages = {
-            "listener.onnx": self._network,
-            "encoder.onnx": self._network,
-            "noises.npz": lambda path: _save(path, back_ends.train_noises(self._corpus)),
-            "ivector.npz": self._statistical,
-            "cohort.npz": self._cohort,
-            "calibration.json": self._calibration,
-            "training.json": self._record,
-        }
-        for name, make in stages.items():
-            if not (path := self._folder / name).exists():
-                make(path)
+        self.train()
+        self.calibrate()
+        self.report()
+        self.draft.publish()
 
-    @cached_property
-    def _utterances(self) -> list[list[Samples]]:
-        return [*map(BackgroundSpeaker.utterances, self._each("Reading speech", self._speakers))]
+    def train(self) -> None:
+        recipe = self._recipe
+        stages: list[tuple[Sequence[str], Sequence[str], Callable[[], dict[str, bytes]]]] = [
+            (["vad.onnx"], [], partial(self._network, "vad", recipe.vad_steps)),
+            (["encoder.onnx"], [], partial(self._network, "encoder", recipe.encoder_steps)),
+            (
+                ["noises.npz"],
+                [],
+                lambda: {"noises.npz": _npz(back_ends.train_noises(self._corpus))},
+            ),
+            (back_ends.FILES, ["vad.onnx"], self._statistical),
+            (["cohort.npz"], ["vad.onnx", "encoder.onnx"], self._cohort),
+        ]
+        for names, made_from, make in stages:
+            if not all(map(self.draft.has, names)):
+                self.draft.add(make(), made_from)
+                speakers = Counter(speaker.source for speaker in self._speakers)
+                self.draft.describe(
+                    {"seed": recipe.seed, "sources": [*SOURCES], "speakers": {**speakers}}
+                )
+
+    def calibrate(self) -> None:
+        """With and without the added encoder, from one pass over the trials."""
+        folder, added = self.draft.folder, self._recipe.added_encoder
+        wanted = {"calibration.json": Models(folder)}
+        if added:
+            wanted[f"calibration-{Path(added).stem}.json"] = Models(folder, encoder=added)
+        for path in folder.glob("calibration*.json"):
+            if (
+                Calibration.model_validate_json(path.read_bytes()).models
+                != wanted["calibration.json"].base_id
+            ):
+                path.unlink()
+        if missing := {
+            name: models for name, models in wanted.items() if not _is_calibrated(models)
+        }:
+            corpus = calibration_corpus(self._corpus)
+            advance = self._progress("Calibrating", len(corpus.probes))
+            fullest = [*missing.values()][-1]
+            observations = calibrate.gather(fullest, corpus, calibrate.ALL_METHODS, advance)
+            for name, models in missing.items():
+                self.draft.write(
+                    name, calibrate.fit(models, observations).model_dump_json().encode() + b"\n"
+                )
+
+    def report(self) -> None:
+        engine, report = Engine(Models(self.draft.folder)), read_bundled_report(self.draft.folder)
+        if report is None or report.model_version != engine.model_version:
+            corpus = load_corpus(self._corpus / "phrases.csv")
+            advance = self._progress("Measuring", len(corpus.probes) * len(Plan().tasks()))
+            self.draft.write(
+                BUNDLED_FILE,
+                bundled_report(engine, corpus, advance).model_dump_json().encode() + b"\n",
+            )
 
     @cached_property
     def _crops(self) -> CropSource:
-        utterances = self._utterances
-        done = self._stage("Putting speakers in rooms", 1)
-        crops = CropSource(self._corpus, utterances, self._plan.seed)
-        done()
-        return crops
+        folder, seed = self.draft.root, self._recipe.seed
+        if not Copies.are_in(folder):
+            advance = self._progress("Passing speech through rooms and codecs", len(self._speakers))
+            write_copies(self._corpus, self._speakers, folder, seed, advance)
+        return CropSource(self._corpus, Copies.load(folder), seed)
 
-    def _network(self, path: Path) -> None:
+    def _network(self, name: str, steps: int) -> dict[str, bytes]:
         import torch  # only this stage needs the `train` extra
 
         from core.training import trainer
 
-        crops, plan = self._crops, self._plan
-        torch.manual_seed(plan.seed)
-        task: trainer.Task = trainer.VadTask()
-        steps = plan.listener_steps
-        if path.stem == "encoder":
-            torch.manual_seed(plan.seed)
-            task, steps = trainer.SpeakerTask(crops.voices), plan.encoder_steps
-        checkpoint = path.with_suffix(".checkpoint")
-        advance = self._stage(f"Training the {path.stem}", steps)
-        trainer.descend(task, crops, checkpoint, steps=steps, seed=plan.seed, advance=advance)
-        trainer.export(task, _draft(path))
-        _draft(path).replace(path)
-        checkpoint.unlink()
+        crops, seed = self._crops, self._recipe.seed
+        torch.manual_seed(seed)
+        task = trainer.SpeakerTask(crops.voices) if name == "encoder" else trainer.VadTask()
+        checkpoint = self.draft.root / f"{name}.checkpoint"
+        advance = self._progress(f"Training the {name}", steps)
+        trainer.descend(task, crops, checkpoint, steps=steps, seed=seed, advance=advance)
+        trainer.export(task, exported := checkpoint.with_suffix(".onnx"))
+        self.draft.describe({f"{name}_steps": steps})
+        return {exported.name: exported.read_bytes()}
 
-    def _statistical(self, path: Path) -> None:
-        recordings = self._recordings("Finding speech", self._utterances)
-        advance = self._stage("Training mixtures and i-vectors", back_ends.STEPS)
-        models = back_ends.train_statistical(recordings, self._rng(), advance)
-        for name in sorted(models, key=lambda name: name == path.stem):  # the stage's own file last
-            _save(path.with_stem(name), models[name])
+    def _statistical(self) -> dict[str, bytes]:
+        rng = np.random.default_rng(self._recipe.seed)
+        recordings = self._recordings("Finding speech", self._speakers)
+        advance = self._progress("Training mixtures and i-vectors", back_ends.STEPS)
+        models = back_ends.train_statistical(recordings, self._channels(rng), rng, advance)
+        return {name: _npz(arrays) for name, arrays in models.items()}
 
-    def _cohort(self, path: Path) -> None:
-        few = [
-            own[: np.searchsorted(np.cumsum([*map(len, own)]), COHORT_SAMPLES) + 1]
-            for own in self._utterances
+    def _cohort(self) -> dict[str, bytes]:
+        rng = np.random.default_rng(self._recipe.seed)
+        chosen = [
+            self._speakers[at] for at in rng.permutation(len(self._speakers))[:COHORT_SPEAKERS]
         ]
-        encoder = Network(self._folder / "encoder.onnx")
-        recordings = self._recordings("Making the cohort", few)
-        _save(path, back_ends.make_cohort(self._corpus, encoder, recordings, self._rng()))
-
-    def _calibration(self, path: Path) -> None:
-        corpus = load_corpus(self._corpus / "phrases.csv", split="dev", tuning=True)
-        advance = self._stage("Calibrating", len(corpus.probes))
-        path.write_text(calibrate_on_corpus(self._folder, None, corpus, advance))
-
-    def _record(self, path: Path) -> None:
-        record = asdict(self._plan) | {
-            "background_speakers": Counter(speaker.source for speaker in self._speakers),
-            "background_files": sum(len(speaker.paths) for speaker in self._speakers),
-            "trained_on": ["background.csv", "noise/train", "noise/extra", "rooms/train"],
-            "calibrated_on": "the dev split of phrases.csv, with noise/train and rooms/train",
+        encoder = Network((self.draft.folder / "encoder.onnx").read_bytes())
+        recordings = self._recordings("Making the cohort", chosen)
+        return {
+            "cohort.npz": _npz(back_ends.make_cohort(encoder, recordings, self._channels(rng), rng))
         }
-        path.write_text(json.dumps(record, indent=2) + "\n")
 
-    def _recordings(self, title: str, speakers: Sequence[list[Samples]]) -> Iterator[Recording]:
-        listener = Network(self._folder / "listener.onnx")
-        return (back_ends.joined(listener, own) for own in self._each(title, speakers))
+    def _channels(self, rng: np.random.Generator) -> back_ends.Degrade:
+        with np.load(self.draft.folder / "noises.npz") as noises:
+            return back_ends.random_channels(self._corpus, NoiseLibrary(noises), rng)
 
-    def _each(self, title: str, items: Sequence[Item]) -> Iterator[Item]:
-        advance = self._stage(title, len(items))
-        for item in items:
-            yield item
+    def _recordings(self, title: str, speakers: Sequence[BackgroundSpeaker]) -> Iterator[Recording]:
+        vad = Network((self.draft.folder / "vad.onnx").read_bytes())
+        advance = self._progress(title, len(speakers))
+        for speaker in speakers:
+            yield back_ends.speech_of(vad, speaker)
             advance()
 
-    def _rng(self) -> np.random.Generator:
-        return np.random.default_rng(self._plan.seed)
+
+def _is_calibrated(models: Models) -> bool:
+    calibration = shipped_calibration(models)
+    return calibration is not None and all(
+        each.pair in calibration.pairs for each in calibrate.ALL_METHODS
+    )
 
 
-def _draft(path: Path) -> Path:
-    """Where a file is written first, so that an interrupted stage does not count as done."""
-    return path.with_stem(f"{path.stem}.draft")
-
-
-def _save(path: Path, arrays: Arrays) -> None:
-    np.savez(_draft(path), allow_pickle=False, **arrays)
-    _draft(path).replace(path)
+def _npz(arrays: Arrays) -> bytes:
+    file = io.BytesIO()
+    np.savez(file, allow_pickle=False, **arrays)
+    return file.getvalue()

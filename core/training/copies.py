@@ -55,6 +55,10 @@ class Copies:
         energies: Array = _ENERGIES.take(self.levels[copy, warp, frames])
         return energies
 
+    @staticmethod
+    def are_in(folder: Path) -> bool:
+        return (folder / "labels.npz").exists()  # it is written last
+
     @classmethod
     def load(cls, folder: Path) -> Self:
         with np.load(folder / "labels.npz") as labels:

@@ -3,6 +3,7 @@
 import csv
 import zlib
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,8 +27,8 @@ class BackgroundSpeaker:
         share = HELD_OUT_SHARE_WITH_TEXT if any(self.texts) else HELD_OUT_SHARE
         return zlib.crc32(self.name.encode()) % share == 0
 
-    def utterances(self) -> list[Samples]:
-        return [read_audio(path) for path in self.paths]
+    def utterances(self) -> Iterator[Samples]:
+        return map(read_audio, self.paths)
 
 
 def background_speakers(corpus: Path) -> list[BackgroundSpeaker]:

@@ -17,7 +17,6 @@ from core.training.networks import EMBEDDING_SIZE, Encoder, VadNet
 from core.units import Array, power_ratio
 
 CHECKPOINT_STEPS = 200
-VIEWS = 2
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
@@ -50,24 +49,15 @@ class SpeakerTask(Task):
         self.centres = nn.Parameter(0.05 * torch.randn(voices, EMBEDDING_SIZE))
 
     def loss(self, source: CropSource, rng: Generator, progress: float) -> Tensor:
-        views = source.spoken(rng, count=128 // VIEWS, frames=80, views=VIEWS)
-        heard = np.concatenate([view.heard for view in views])
-        mel = compress(heard / _jittered_level(heard, rng), INPUT_FLOOR)
-        embedding, frames = self.network(_tensor(mel))
-        embedding = functional.normalize(embedding.float())
-        cosines = embedding @ functional.normalize(self.centres).T
-        voice = torch.as_tensor(np.tile(views[0].voice, VIEWS), device=DEVICE)[:, None]
+        crops = source.spoken(rng, count=128, frames=80)
+        mel = compress(crops.heard / _jittered_level(crops.heard, rng), INPUT_FLOOR)
+        embedding, _ = self.network(_tensor(mel))
+        cosines = functional.normalize(embedding.float()) @ functional.normalize(self.centres).T
+        voice = torch.as_tensor(crops.voice, device=DEVICE)[:, None]
         margin = torch.full(voice.shape, -0.2 * min(1.0, 5 * progress), device=DEVICE)
-        loss = functional.cross_entropy(
+        return functional.cross_entropy(
             30 * cosines.float().scatter_add(1, voice, margin), voice[:, 0]
         )
-        if VIEWS == 1:
-            return loss
-        frames = functional.normalize((frames - frames.mean(dim=1, keepdim=True)).float(), dim=2)
-        for unit_vectors, weight in (embedding, 3.0), (frames, 3.0):
-            one, other = unit_vectors.chunk(2)
-            loss = loss + weight * (1 - (one * other).sum(dim=-1).mean())
-        return loss
 
 
 class VadTask(Task):

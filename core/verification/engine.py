@@ -1,116 +1,169 @@
 """From samples to a decision: the one way in for the service and the evaluator alike."""
 
-import copy
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import Generator
 
-from core.calibration.detectors import Calibration
-from core.enhancement.noises import NoiseLibrary, learn_noise_dictionary
+from core.calibration.calibration import Calibration, Policy
+from core.calibration.evidence import Evidence
+from core.enhancement.noises import NoiseLibrary
 from core.errors import SaysoError
+from core.features.bandwidth import Band
+from core.features.quality import Quality
 from core.features.recording import Recording
-from core.units import SAMPLE_RATE, Array, Samples, Seconds
+from core.units import Array, Samples
 from core.verification import take_checks
-from core.verification.decision import Outcome, decide
+from core.verification.decision import (
+    Decision,
+    Reason,
+    decide,
+    has_too_much_speech,
+    is_plausible_voice,
+    strictest_rate,
+)
 from core.verification.methods import AUTO, Method
-from core.verification.model_set import short_hash
-from core.verification.pipeline import Pipeline
+from core.verification.models import Models, short_hash
+from core.verification.take_checks import TakeFault
 from core.verification.trial import Trial
-from core.verification.voiceprint import Voiceprint
+from core.verification.voiceprint import PartStore, Voiceprint
 
-__all__ = ["Engine", "Outcome", "models_id", "shipped_calibration"]
-
-MIN_NOISE: Seconds = 3.0
+CLEAR_ACCEPT_RATE = 0.0002
 _SAME_ENCODER = 0.995  # cosine of the outputs for a fixed signal; two exports differ a little
 
 
-def models_id(models: Path | None, encoder: str | None) -> str:
-    return Pipeline(models, encoder=encoder).models_id
+@dataclass(frozen=True)
+class Outcome:
+    decision: Decision
+    reason: Reason | None
+    score: float | None
+    threshold: float
+    scores: dict[str, float]
+    quality: Quality
+    evidence: Evidence
 
 
-def shipped_calibration(pipeline: Pipeline) -> str | None:
-    """The calibration beside the models that was fitted on them and on the same added encoder."""
-    for path in sorted(pipeline.models.folder.glob("calibration*.json"), reverse=True):
-        text = path.read_text()
-        known = Calibration.model_validate_json(text).encoder_signature
-        if known is None and pipeline.pretrained is None:
-            return text
-        if known is not None and pipeline.pretrained is not None:
-            signature = pipeline.pretrained.signature
-            if len(known) == len(signature) and np.dot(known, signature) > _SAME_ENCODER:
-                return text
-    return None
+def was_fitted_on(calibration: Calibration, models: Models) -> bool:
+    known, loaded = calibration.encoder_signature, models.encoder_signature
+    same_encoder = len(known) == len(loaded) and (
+        not known or np.dot(known, loaded) > _SAME_ENCODER
+    )
+    return calibration.models == models.base_id and bool(same_encoder)
 
 
-class Engine(Pipeline):
-    """Never changes once made, so threads may share it."""
+def shipped_calibration(models: Models) -> Calibration | None:
+    """The one beside the models that was fitted on them, and on the same added encoder."""
+    shipped = map(Calibration.model_validate_json, models.files.calibrations)
+    return next((each for each in shipped if was_fitted_on(each, models)), None)
+
+
+class Engine:
+    """Models, a calibration and a site's noises. It never changes, so threads may share it."""
 
     def __init__(
         self,
-        models: Path | None = None,
+        models: Models | None = None,
+        calibration: Calibration | None = None,
         *,
-        encoder: str | None = None,
         false_accept_rate: float = 0.001,
-        calibration: str | None = None,
+        site_noises: Mapping[str, Array] | None = None,
     ) -> None:
-        super().__init__(models, encoder=encoder)
+        self.models = models = models or Models()
+        self.calibration = _checked(calibration or shipped_calibration(models), models)
         self.false_accept_rate = false_accept_rate
-        calibration = calibration or shipped_calibration(self)
-        if calibration is None:
-            raise SaysoError(
-                "encoder_not_calibrated" if encoder else "bad_models",
-                f"Sayso has no calibration for {encoder or self.models.folder}. "
-                "Run `sayso calibrate CORPUS` with the same settings first.",
-            )
-        self._calibrate(calibration)
+        self.noises = NoiseLibrary({**models.noises, **(site_noises or {})})
+        self.model_version = f"{models.id}-{short_hash(self.calibration.model_dump_json())[:6]}"
+        for pair in self.calibration.pairs:
+            self.calibration.policy(pair, false_accept_rate)  # refuses a rate beyond the evidence
+        recipes = models.recipes.items()
+        self.part_keys = frozenset(
+            r.key(name, band) for name, r in recipes for band in (None, *Band)
+        )
+        self.default_part_keys = frozenset(r.key(name) for name, r in recipes if r.prepared)
 
-    def _calibrate(self, text: str) -> None:
-        self.calibration = Calibration.model_validate_json(text)
-        for detector in self.calibration.pairs.values():
-            detector.tail.margin(self.false_accept_rate)  # refuses a rate beyond the evidence
-        self.model_version = f"{self.models_id}-{short_hash(text.encode())[:6]}"
+    @property
+    def noise_names(self) -> tuple[str, ...]:
+        return tuple(self.noises.dictionaries)
 
-    def with_calibration(self, calibration: str) -> Engine:
-        engine = copy.copy(self)
-        engine._calibrate(calibration)
-        return engine
+    def policy(self, method: Method, rate: float | None = None) -> Policy:
+        return self.calibration.policy(method.pair, rate or self.false_accept_rate)
 
-    def with_noises(self, noises: Mapping[str, Array]) -> Engine:
-        engine = copy.copy(self)
-        engine.noises = NoiseLibrary({**self.models.noises, **noises})
-        return engine
+    def analyse(self, samples: Samples) -> Recording:
+        return self.models.analyse(samples)
 
-    def check_takes(self, takes: Sequence[Recording], names: Sequence[str]) -> None:
-        take_checks.check_takes(self.models, self.calibration, takes, names)
+    def voiceprint(
+        self, takes: Callable[[], Sequence[Recording]], store: PartStore | None = None
+    ) -> Voiceprint:
+        return self.models.voiceprint(takes, store)
 
-    def verify(self, probe: Recording, voiceprint: Voiceprint, method: Method) -> Outcome:
-        return self.decide(self.trial(probe, voiceprint), method)
+    def trial(self, probe: Recording, voiceprint: Voiceprint) -> Trial:
+        return Trial(self.models.scorers, self.noises, probe, voiceprint)
 
-    def decide(self, trial: Trial, method: Method) -> Outcome:
+    def verify(
+        self, probe: Recording, voiceprint: Voiceprint, method: Method, rate: float | None = None
+    ) -> Outcome:
+        return self.decide(self.trial(probe, voiceprint), method, rate)
+
+    def decide(self, trial: Trial, method: Method, rate: float | None = None) -> Outcome:
         self._require_noise(method)
-        return decide(trial, method, self.calibration, self.false_accept_rate)
+        policy = self.policy(method, rate)
+        evidence = trial.evidence(method, policy.inputs)
+        return Outcome(**vars(decide(evidence, policy)), quality=trial.quality, evidence=evidence)
 
     def enhance(self, probe: Recording, voiceprint: Voiceprint, method: Method) -> Samples:
         self._require_noise(method)
         return self.trial(probe, voiceprint).enhanced_audio(method)
 
+    def synthetic_noise(self, name: str, length: int, rng: Generator) -> Samples:
+        return self.noises.synthesise(name, length, rng)
+
+    def take_faults(self, takes: Sequence[Recording], names: Sequence[str]) -> list[TakeFault]:
+        policy = self.policy(take_checks.METHOD)
+        return take_checks.take_faults(self.models, self.calibration, policy, takes, names)
+
+    def check_takes(self, takes: Sequence[Recording], names: Sequence[str]) -> None:
+        for fault in self.take_faults(takes, names):
+            raise SaysoError(fault.code, fault.detail)
+
+    def check_added_take(self, take: Recording, voiceprint: Voiceprint) -> None:
+        """As lenient as enrolment is, since the back end vouches for the speaker."""
+        name, policy = "The take", self.policy(take_checks.METHOD)
+        if fault := take_checks.quality_fault(take, name):
+            raise SaysoError(*fault)
+        evidence = self.trial(take, voiceprint).evidence(take_checks.METHOD, policy.inputs)
+        other_words = policy.phrase.score(
+            evidence
+        ) < self.calibration.same_phrase or has_too_much_speech(evidence.quality)
+        if other_words or policy.speaker.score(evidence) < self.calibration.same_speaker:
+            same_voice = other_words and is_plausible_voice(evidence, policy)
+            raise SaysoError(*take_checks.mismatch_fault(name, same_voice=same_voice))
+
+    def is_clear_accept(self, probe: Recording, voiceprint: Voiceprint) -> bool:
+        """Whether a voiceprint may learn from the probe, whatever method or rate accepted it."""
+        policy = self.policy(Method())
+        rate = max(
+            min(CLEAR_ACCEPT_RATE, self.false_accept_rate), policy.speaker.thresholds.rates[0]
+        )
+        evidence = self.trial(probe, voiceprint).evidence(Method(), policy.inputs)
+        return strictest_rate(evidence, policy) <= rate and not take_checks.quality_fault(probe, "")
+
     def _require_noise(self, method: Method) -> None:
         if method.noise != AUTO:
             self.noises.require(method.noise)
 
-    def learn_noise(self, samples: Samples) -> Array:
-        recording = self.analyse(samples)
-        if (seconds := len(recording.samples) / SAMPLE_RATE) < MIN_NOISE:
-            raise SaysoError(
-                "too_little_noise",
-                f"The recording holds {seconds:.1f} s of sound and needs {MIN_NOISE:g} s. "
-                "Record the site for half a minute.",
-            )
-        if recording.speech.mean() > 0.2 and recording.quality.mel_snr_db > 10:
-            raise SaysoError(
-                "mostly_speech",
-                "Someone speaks close to the microphone in this recording. "
-                "Record the site with nobody speaking nearby.",
-            )
-        return learn_noise_dictionary(recording.samples)
+
+def _checked(calibration: Calibration | None, models: Models) -> Calibration:
+    if calibration is None:
+        raise SaysoError(
+            "encoder_not_calibrated" if models.encoder else "bad_models",
+            f"Sayso has no calibration for {models.encoder or models.folder}. "
+            "Run `sayso calibrate CORPUS` with the same settings first.",
+        )
+    if not was_fitted_on(calibration, models):
+        raise SaysoError(
+            "bad_models",
+            f"The calibration was fitted on other models than those in {models.folder}. "
+            "Run `sayso calibrate CORPUS` with the same settings.",
+        )
+    return calibration

@@ -1,20 +1,26 @@
-"""The names of the methods that a caller can choose."""
+"""The methods that a caller can choose."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal
 
-Enhancer = Literal["nnsc", "nnsc_basic", "ssub", "wiener", "mmse", "soft_ss", "hard_ss", "none"]
-Scorer = Literal["fusion", "ivector", "gmm", "gmm_mel", "encoder"]
+from core import scoring
+from core.enhancement import AUTO, ENHANCERS
 
-ENHANCERS: tuple[Enhancer, ...] = get_args(Enhancer)
-SCORERS: tuple[Scorer, ...] = get_args(Scorer)
-AUTO = "auto"
+__all__ = ["AUTO", "ENHANCERS", "FUSION", "SCORERS", "Enhancer", "Method", "Scorer"]
+
+FUSION = "fusion"
+SCORERS = (FUSION, *scoring.SCORERS)
+
+if TYPE_CHECKING:
+    Enhancer = Scorer = str
+else:  # forms and options then list the registered names, and refuse others
+    Enhancer, Scorer = Literal[ENHANCERS], Literal[SCORERS]
 
 
 @dataclass(frozen=True)
 class Method:
-    enhancer: Enhancer = "nnsc"
-    scorer: Scorer = "fusion"
+    enhancer: Enhancer = ENHANCERS[0]
+    scorer: Scorer = FUSION
     noise: str = AUTO
 
     @property

@@ -1,4 +1,4 @@
-"""The check that a site's noise dictionary must pass before it is kept.
+"""Learns a site's noise dictionary, and checks it before it is kept.
 
 A dictionary that soaks up speech leaves only what the claimed speaker's atoms explain, which makes
 anyone sound like that speaker. No real speech ships, so the example voices play the impostors.
@@ -12,17 +12,38 @@ from pathlib import Path
 import numpy as np
 
 from core.audio.decoding import read_audio
+from core.enhancement.noises import learn_noise_dictionary
+from core.errors import SaysoError
+from core.features.tidying import tidied
 from core.numerics.acoustics import add_noise
-from core.units import SAMPLE_RATE, Array, Samples
+from core.units import SAMPLE_RATE, Array, Samples, Seconds
 from core.verification.engine import Engine
 from core.verification.methods import Enhancer, Method
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 VOICES = ("alice", "bob", "carol")
+MIN_NOISE: Seconds = 3.0
 TAKES = 3
 SNRS = (0, 10, 30)
 DICTIONARY_ENHANCERS: tuple[Enhancer, ...] = ("nnsc", "nnsc_basic")
 TOLERANCE = 0.04  # of the i-vector's cosine; less would refuse by chance
+
+
+def learn_noise(engine: Engine, samples: Samples) -> Array:
+    recording, sound = engine.analyse(samples), tidied(samples)  # a site's tones are its noise
+    if (seconds := len(sound) / SAMPLE_RATE) < MIN_NOISE:
+        raise SaysoError(
+            "too_little_noise",
+            f"The recording holds {seconds:.1f} s of sound and needs {MIN_NOISE:g} s. "
+            "Record the site for half a minute.",
+        )
+    if recording.speech.mean() > 0.2 and recording.quality.mel_snr_db > 10:
+        raise SaysoError(
+            "mostly_speech",
+            "Someone speaks close to the microphone in this recording. "
+            "Record the site with nobody speaking nearby.",
+        )
+    return learn_noise_dictionary(sound)
 
 
 def admits_more_impostors(engine: Engine, name: str, dictionary: Array, sound: Samples) -> bool:
@@ -53,7 +74,13 @@ class NoiseCheck:
 
         They speak over the recording itself: noise synthesised from its atoms hides the harm.
         """
-        engine = self._engine.with_noises({name: dictionary})
+        own = self._engine
+        engine = Engine(
+            own.models,
+            own.calibration,
+            false_accept_rate=own.false_accept_rate,
+            site_noises={name: dictionary},
+        )
         return float(np.max(self._closeness(engine, name, sound, seed) - self._closest_bundled))
 
     def _closeness(self, engine: Engine, noise: str, sound: Samples, seed: int) -> Array:

@@ -1,82 +1,61 @@
 """One recording against one voiceprint: the evidence, before any calibration."""
 
+from collections.abc import Iterable, Mapping
 from functools import partial
 
 import numpy as np
 
-from core.enhancement import Dictionaries
+from core.cache import Cache
+from core.calibration.evidence import Evidence, Input
+from core.enhancement.interface import Dictionaries, enhancer
 from core.enhancement.noises import NoiseLibrary
-from core.enhancement.registry import ENHANCE, SPEAKER_DEPENDENT
-from core.features.cepstra import PowerSpectra, unenhanced
-from core.features.recording import CLEAN, Memo, Recording
+from core.features.power_spectra import PowerSpectra
+from core.features.recording import Recording
 from core.numerics.spectra import istft, stft
-from core.scoring.pretrained import PretrainedEncoder
-from core.units import TINY, Arrays, Mask, Samples, Seconds
+from core.scoring.interface import Scorer, Use, Utterance
+from core.units import TINY, Mask, Samples, Seconds
+from core.verification.enrolment import DICTIONARY, MATCHED_ENHANCER, matched
 from core.verification.methods import Method
-from core.verification.model_set import ModelSet
+from core.verification.summary import quality_measures
 from core.verification.voiceprint import Voiceprint
 
 MIN_SPEECH: Seconds = 0.4
 
 
-class Trial(Memo):
+class Trial:
     """Work that depends on the claim is kept here, and work that does not on the recording."""
 
     def __init__(
         self,
-        models: ModelSet,
+        scorers: Mapping[str, Scorer],
         noises: NoiseLibrary,
-        pretrained: PretrainedEncoder | None,
         probe: Recording,
         voiceprint: Voiceprint,
     ) -> None:
-        super().__init__()
-        self._models, self._noises, self._pretrained = models, noises, pretrained
-        self._voiceprint = voiceprint
-        self._summary = voiceprint.part("summary")
+        self._scorers, self._noises, self._voiceprint = scorers, noises, voiceprint
+        self._cache = Cache()
         self.quality = probe.quality
-        self._narrow = self.quality.narrowband or bool(self._summary["narrowband"])
-        self._probe = probe.narrowed if self._narrow else probe
+        self.measures = quality_measures(voiceprint.summary, probe)
+        self._probe = probe.in_band(self.measures.band)
 
     @property
     def has_speech(self) -> bool:
         """Decided before enhancing: the claimed dictionary pulls any sound towards its speaker."""
-        return min(self.quality.speech_seconds, self._probe.quality.speech_seconds) >= MIN_SPEECH
+        return self.quality.speech_seconds >= MIN_SPEECH
 
-    def circumstances(self) -> dict[str, float]:
-        return {
-            "clarity": self.quality.mel_snr_db,
-            "speech_seconds": self.quality.speech_seconds,
-            "enrolled_clarity": float(self._summary["clarity"]),
-            "enrolled_seconds": float(self._summary["speech_seconds"]),
-            "enrolled_narrowband": float(self._summary["narrowband"]),
-            "narrowband": float(self._narrow),
-            "decay_lost": float(self._summary["decay"]) - self.quality.decay_db,
-        }
-
-    def phrase(self) -> dict[str, float]:
-        template = self._part("phrase")["template"]
-        return self.once("phrase", partial(self._models.aligner.measure, template, self._probe))
-
-    def scores(self, method: Method) -> dict[str, float]:
-        """The scorer's one score; for `fusion`, those that it combines."""
-        if method.scorer != "fusion":
-            return {method.scorer: self._score(method)}
-        scores = {
-            "encoder": self._score(Method("none", "encoder")),
-            "alignment": self.phrase()["alignment"],
-            "gmm": self._score(Method("none", "gmm")),
-            "ivector": self._score(Method(method.enhancer, "ivector", method.noise)),
-        }
-        if self._pretrained:
-            heard = self._probe.once(
-                self._pretrained, partial(self._pretrained.embed, self._probe.spoken)
-            )
-            scores["pretrained"] = float(heard @ self._part("pretrained")["embedding"])
-        return scores
-
-    def evidence(self, method: Method) -> dict[str, float]:
-        return self.circumstances() | self.phrase() | self.scores(method)
+    def evidence(self, method: Method, inputs: Iterable[Input]) -> Evidence:
+        scores: dict[str, float] = {}
+        if self.has_speech:
+            active = self.quality.mel_snr_db < enhancer(method.enhancer).idle_from
+            through = {each: method if active and each.enhanced else None for each in inputs}
+            names = {each: self._part_name(each.scorer, how) for each, how in through.items()}
+            parts = self._voiceprint.parts([*names.values()], self.measures.band)
+            for each, how in through.items():
+                utterance = self._utterance(how)
+                score = partial(self._scorers[each.scorer].score, parts[names[each]], utterance)
+                found = self._cache.get((names[each], utterance.spectra), score)
+                scores |= {each.key(name): value for name, value in found.items()}
+        return Evidence.model_construct(quality=self.measures, scores=scores)
 
     def enhanced_audio(self, method: Method) -> Samples:
         probe = self._probe
@@ -86,28 +65,26 @@ class Trial(Memo):
         gains = np.sqrt(enhanced / (probe.power + TINY))
         return istft(stft(probe.samples) * gains, len(probe.samples))
 
-    def _score(self, method: Method) -> float:
-        if method.enhancer == "nnsc" and self.quality.mel_snr_db >= CLEAN:
-            method = Method("none", method.scorer)  # there is nothing to remove, only to distort
-        matched = (method.enhancer, method.scorer) == ("nnsc", "ivector")
-        enrolled = self._part("ivector.nnsc" if matched else method.scorer)
-        back_end = self._models.back_ends[method.scorer]
-        return self.once(method, lambda: back_end.score(enrolled, self._enhanced(method)))
+    def _part_name(self, scorer: str, through: Method | None) -> str:
+        is_matched = through is not None and through.enhancer == MATCHED_ENHANCER
+        return (
+            matched(scorer)
+            if is_matched and Use.ENHANCED_FUSION in self._scorers[scorer].uses
+            else scorer
+        )
 
-    def _enhanced(self, method: Method) -> PowerSpectra:
-        if method.enhancer == "none":
-            return unenhanced(self._probe)
-        enhance = partial(self._enhance, method, self._probe.scored)
-        if method.enhancer in SPEAKER_DEPENDENT:
-            return self.once((method.enhancer, method.noise), enhance)
-        return self._probe.once(method.enhancer, enhance)
+    def _utterance(self, through: Method | None) -> Utterance:
+        if through is None:
+            return Utterance.unenhanced(self._probe)
+        cache = self._cache if enhancer(through.enhancer).depends_on_claim else self._probe.cache
+        enhance = partial(self._enhance, through, self._probe.scored)
+        return Utterance(self._probe, cache.get((through.enhancer, through.noise), enhance))
 
     def _enhance(self, method: Method, frames: Mask) -> PowerSpectra:
         dictionaries = Dictionaries(
-            speech=lambda: self._part("dictionary")["atoms"],
+            speech=lambda: self._voiceprint.parts([DICTIONARY], self.measures.band)[DICTIONARY][
+                "atoms"
+            ],
             noise=partial(self._noises.atoms, method.noise, self._probe),
         )
-        return ENHANCE[method.enhancer](self._probe, frames, dictionaries)
-
-    def _part(self, name: str) -> Arrays:
-        return self._voiceprint.part(name, narrow=self._narrow)
+        return enhancer(method.enhancer).enhance(self._probe, frames, dictionaries)

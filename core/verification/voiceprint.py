@@ -1,11 +1,17 @@
 """What is derived from an enrolment's takes, loaded from storage or derived when first needed."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Protocol
 
-from core.features.recording import Memo, Recording
+from core.cache import Cache
+from core.features.bandwidth import Band
+from core.features.recording import Recording
 from core.units import Arrays
+from core.verification.summary import enrolled_band
+
+SUMMARY = "summary"
 
 
 class PartStore(Protocol):
@@ -14,24 +20,14 @@ class PartStore(Protocol):
     def save(self, key: str, arrays: Arrays) -> None: ...
 
 
-class Sources(Memo):
+@dataclass(frozen=True)
+class Sources:
     """What a part may be derived from. It lasts for one round of deriving: audio is not kept."""
 
-    def __init__(
-        self, voiceprint: Voiceprint, takes: Callable[[], Sequence[Recording]], narrow: bool
-    ) -> None:
-        super().__init__()
-        self._voiceprint, self._takes, self.narrow = voiceprint, takes, narrow
-
-    @property
-    def takes(self) -> Sequence[Recording]:
-        return self.once("takes", self._takes)
-
-    def in_band(self, recordings: Iterable[Recording]) -> list[Recording]:
-        return [recording.narrowed if self.narrow else recording for recording in recordings]
-
-    def part(self, name: str) -> Arrays:
-        return self._voiceprint.part(name, narrow=self.narrow, sources=self)
+    takes: Sequence[Recording]  # those that reach the band, and not yet limited to it
+    band: Band
+    part: Callable[[str], Arrays]
+    cache: Cache
 
 
 @dataclass(frozen=True)
@@ -40,12 +36,13 @@ class Recipe:
     derive: Callable[[Sources], Arrays]
     prepared: bool = True  # at enrolment, since the default method needs it
 
-    def key(self, name: str, narrow: bool) -> str:
-        return f"{name}{'.narrow' if narrow else ''}@{self.version}"
+    def key(self, name: str, narrower: Band | None = None) -> str:
+        """`narrower` is a band below the enrolment's own."""
+        return f"{name}{'' if narrower is None else f'.{narrower.name.lower()}'}@{self.version}"
 
 
 class Voiceprint:
-    """Each part exists twice: for the full band, and for when either side is a telephone's."""
+    """Each part exists for the enrolment's own band, and for each narrower one that a probe had."""
 
     def __init__(
         self,
@@ -56,23 +53,51 @@ class Voiceprint:
         self._recipes, self._takes, self._store = recipes, takes, store
         self._parts: dict[str, Arrays] = {}
 
-    def part(self, name: str, *, narrow: bool = False, sources: Sources | None = None) -> Arrays:
-        recipe = self._recipes[name]
-        key = recipe.key(name, narrow)
-        if key not in self._parts:
-            arrays = self._store.load(key) if self._store else None
-            if arrays is None:
-                arrays = recipe.derive(sources or Sources(self, self._takes, narrow))
-                if self._store:
-                    self._store.save(key, arrays)
-            self._parts[key] = arrays
-        return self._parts[key]
+    @property
+    def summary(self) -> Arrays:
+        return self.parts([SUMMARY])[SUMMARY]
 
-    def prepare(self, *, narrow: bool = False) -> dict[str, Arrays]:
-        """The parts that the default method needs, by key, from one reading of the takes."""
-        sources = Sources(self, self._takes, narrow)
-        return {
-            recipe.key(name, narrow): sources.part(name)
-            for name, recipe in self._recipes.items()
-            if recipe.prepared
-        }
+    @cached_property
+    def band(self) -> Band:
+        return enrolled_band(self.summary)
+
+    def parts(self, names: Sequence[str], band: Band | None = None) -> dict[str, Arrays]:
+        """By name, from one reading of the takes. The default band is the enrolment's own."""
+        narrower = None if band is None or band is self.band else band
+        keys = {name: self._recipes[name].key(name, narrower) for name in names}
+        if not all(key in self._parts for key in keys.values()):
+            self._fetch(names, narrower)
+        return {name: self._parts[key] for name, key in keys.items()}
+
+    def prepare(self, band: Band | None = None) -> dict[str, Arrays]:
+        """The parts that the default method needs, by key."""
+        names = [name for name, recipe in self._recipes.items() if recipe.prepared]
+        narrower = None if band is None or band is self.band else band
+        parts = self.parts([name for name in names if narrower is None or name != SUMMARY], band)
+        return {self._recipes[name].key(name, narrower): arrays for name, arrays in parts.items()}
+
+    def _fetch(self, names: Sequence[str], narrower: Band | None) -> None:
+        takes, shared = cache(self._takes), Cache()
+
+        def part(name: str) -> Arrays:
+            recipe = self._recipes[name]
+            key = recipe.key(name, narrower)
+            if key not in self._parts:
+                arrays = self._store.load(key) if self._store else None
+                if arrays is None:
+                    arrays = recipe.derive(sources(name))
+                    if self._store:
+                        self._store.save(key, arrays)
+                self._parts[key] = arrays
+            return self._parts[key]
+
+        def sources(name: str) -> Sources:
+            if name == SUMMARY:
+                return Sources(takes(), Band.TELEPHONE, part, shared)
+            band = enrolled_band(part(SUMMARY)) if narrower is None else narrower
+            return Sources(
+                [each for each in takes() if each.quality.band >= band], band, part, shared
+            )
+
+        for name in names:
+            part(name)

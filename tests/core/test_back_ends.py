@@ -1,14 +1,17 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import linalg, special, stats
 
-from core.features.cepstra import IVECTOR_FEATURES, unenhanced
+from core.cache import Cache
+from core.features.bandwidth import Band
 from core.numerics.mixture import Mixture
-from core.scoring.gmm import RELEVANCE, GmmBackEnd
+from core.scoring import gmm, gmm_mel, ivector
+from core.scoring.gmm import RELEVANCE
 from core.scoring.ivector import Extractor
 from core.training.em import train_mixture, train_variability
 from core.units import unit_length
-from core.verification.model_set import read_arrays
 
 
 def random_mixture(rng, components=4, features=5):
@@ -24,6 +27,11 @@ def draw(rng, mixture, count, shifts=0):
     which = rng.choice(len(mixture.weights), count, p=mixture.weights / mixture.weights.sum())
     frames = rng.normal((mixture.means + shifts)[which], np.sqrt(mixture.variances[which]))
     return frames.astype(np.float32)
+
+
+def utterance(frames):
+    spectra = SimpleNamespace(frames=frames, cache=Cache())
+    return SimpleNamespace(spectra=spectra, recording=SimpleNamespace(band=Band.WIDE))
 
 
 def naive_log_joint(mixture, means, frames):
@@ -49,7 +57,7 @@ def test_em_recovers_a_planted_mixture():
     assert learnt.weights[order] == pytest.approx(truth.weights, abs=0.03)
 
 
-def test_the_gmm_score_is_the_log_likelihood_ratio_of_the_adapted_model():
+def test_the_gmm_mel_score_is_the_log_likelihood_ratio_of_the_adapted_model(monkeypatch):
     rng = np.random.default_rng(0)
     background = random_mixture(rng)
     shifts = rng.normal(0, 0.5, background.means.shape)
@@ -63,23 +71,43 @@ def test_the_gmm_score_is_the_log_likelihood_ratio_of_the_adapted_model():
         for means in (adapted, background.means)
     )
 
-    class Frames:
-        def __init__(self, frames):
-            self.frames = frames
+    monkeypatch.setattr(gmm_mel, "FEATURES", lambda spectra: spectra.frames)
+    scorer = gmm_mel.GmmMel(background)
+    scores = scorer.score(scorer.enrol([utterance(take)], []), utterance(probe))
+    assert scores[""] == pytest.approx(own - others, abs=1e-3)
 
-        def once(self, _, compute):
-            return compute()
 
-    back_end = GmmBackEnd(lambda speech: speech.frames, background)
-    score = back_end.score(back_end.enrol([Frames(take)]), Frames(probe))
-    assert score == pytest.approx(own - others, abs=1e-3)
+def test_the_gmm_scores_from_statistics_are_those_from_the_frames(monkeypatch):
+    rng = np.random.default_rng(0)
+    background = random_mixture(rng, components=1)  # so that every frame's component is known
+    (mean,), deviation = background.means, np.sqrt(background.variances[0])
+    take, probe = (draw(rng, background, count, 0.4) for count in (12, 7))
+
+    def ratio(enrolled, frames):
+        adapted = (enrolled.sum(axis=0) + RELEVANCE * mean) / (len(enrolled) + RELEVANCE)
+        own, others = (stats.norm.logpdf(frames, at, deviation) for at in (adapted, mean))
+        return (own - others).sum(axis=1).mean()
+
+    def log_marginal(frames):
+        covariance = np.eye(len(frames)) + 1 / RELEVANCE
+        return stats.multivariate_normal.logpdf(
+            ((frames - mean) / deviation).T, cov=covariance
+        ).sum()
+
+    monkeypatch.setitem(gmm.FEATURES, Band.WIDE, lambda spectra: spectra.frames)
+    scorer = gmm.Gmm({Band.WIDE: background})
+    scores = scorer.score(scorer.enrol([utterance(take)], []), utterance(probe))
+    joint = log_marginal(np.vstack([take, probe])) - log_marginal(take) - log_marginal(probe)
+    assert scores[""] == pytest.approx((ratio(take, probe) + ratio(probe, take)) / 2, abs=1e-3)
+    assert scores["probe_self"] == pytest.approx(ratio(probe, probe), abs=1e-3)
+    assert scores["joint"] == pytest.approx(joint / np.sqrt(12 * 7), abs=1e-3)
 
 
 def test_an_ivector_is_the_posterior_mean_that_the_full_matrix_gives(engine, takes):
-    arrays = read_arrays(engine.models.folder / "ivector.npz")
+    arrays = engine.models.files.arrays("ivector.npz")
     background, variability = Mixture.from_arrays(arrays), arrays["variability"].astype(float)
     assert variability.shape == (64, 39, 400)
-    frames = IVECTOR_FEATURES(unenhanced(takes[0]))
+    frames = ivector.FEATURES(takes[0].unenhanced)
     counts, offsets = background.statistics(frames)
     precision = np.eye(400) + sum(n * t.T @ t for n, t in zip(counts, variability, strict=True))
     projection = np.einsum("cfr,cf->r", variability, offsets / np.sqrt(background.variances))

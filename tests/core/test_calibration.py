@@ -1,58 +1,82 @@
 import numpy as np
 import pytest
 
-from core.calibration.fitting import Sample, fit_detector, supported_margins
+from core.calibration.evidence import Evidence, Input, QualityMeasures
+from core.calibration.fitting import LabelledEvidence, fit_detector, supported_margins
 from core.errors import SaysoError
+from core.features.bandwidth import Band
+
+FIRST, SECOND = Input("first", False), Input("second", False)
+QUIET, NOISY = (
+    QualityMeasures(
+        band=Band.WIDE,
+        mel_snr_db=snr,
+        speech_seconds=2,
+        clipped_share=0,
+        ends_in_speech=False,
+        takes=3,
+        enrolled_mel_snr_db=35,
+        enrolled_seconds=2,
+        enrolled_narrowband=False,
+        decay_lost_db=0,
+        spectral_distance_db=5,
+        noise_distance_db=5,
+        resonance_similarity=0,
+    )
+    for snr in (30, -5)
+)
 
 
-def planted(rng, count, right):
+def planted(rng, count, is_target):
     """Two independent scores with known likelihood ratios. Noise raises the first for everyone."""
-    for _ in range(count):
-        speaker, other = rng.choice(60, 2, replace=False)
-        clarity = rng.choice([30.0, -5.0])
-        evidence = {
-            "clarity": clarity,
-            "enrolled_clarity": 35.0,
-            "decay_lost": 0.0,
-            "speech_seconds": 2.0,
-            "narrowband": 0.0,
-            "enrolled_narrowband": 0.0,
-            "first": rng.normal(2 * right) + 3 * (clarity < 0),
-            "second": rng.normal(1 * right),
-        }
-        yield right, str(speaker), str(speaker if right else other), evidence
+    for noisy in rng.random(count) < 0.5:
+        scores = {"first": rng.normal(2 * is_target) + 3 * noisy, "second": rng.normal(is_target)}
+        yield LabelledEvidence(
+            is_target, Evidence(quality=NOISY if noisy else QUIET, scores=scores)
+        )
 
 
 @pytest.fixture(scope="module")
-def sample():
+def trials():
     rng = np.random.default_rng(0)
-    return Sample.of([*planted(rng, 3000, True), *planted(rng, 12000, False)])
+    return [*planted(rng, 3000, True), *planted(rng, 12000, False)]
 
 
-def test_fusion_recovers_a_planted_likelihood_ratio(sample):
-    fusion = fit_detector(sample, ["first", "second"]).fusion
-    for *_, evidence in planted(np.random.default_rng(1), 30, True):
-        first = evidence["first"] - 3 * (evidence["clarity"] < 0)
-        assert fusion(evidence) == pytest.approx(2 * first - 2 + evidence["second"] - 0.5, abs=0.5)
+def test_fusion_recovers_a_planted_likelihood_ratio(trials):
+    detector = fit_detector(trials, [FIRST, SECOND], fused=True)
+    for each in planted(np.random.default_rng(1), 30, True):
+        first, second = each.evidence.scores.values()
+        first -= 3 * (each.evidence.quality == NOISY)
+        assert detector.score(each.evidence) == pytest.approx(2 * first - 2 + second - 0.5, abs=0.5)
 
 
-@pytest.mark.parametrize("clarity", [30.0, -5.0])
-def test_the_threshold_holds_the_rate_in_each_circumstance(sample, clarity):
-    detector = fit_detector(sample, ["first"])
-    fresh = [each[3] for each in planted(np.random.default_rng(2), 20000, False)]
-    judged = [detector.judge(each, "first", 0.01) for each in fresh if each["clarity"] == clarity]
-    assert 0.003 < np.mean([score >= threshold for score, threshold in judged]) < 0.012
+def test_weights_are_matched_by_name_and_not_by_position(trials):
+    detector = fit_detector(trials, [FIRST, SECOND], fused=True)
+    stored = detector.model_dump()
+    stored["fusion"]["offset"] = dict(reversed(stored["fusion"]["offset"].items()))
+    evidence = trials[0].evidence
+    assert detector.model_validate(stored).score(evidence) == pytest.approx(
+        detector.score(evidence)
+    )
+    stored["fusion"]["offset"]["phase_of_the_moon"] = 1
+    with pytest.raises(ValueError, match="phase_of_the_moon"):
+        detector.model_validate(stored)
 
 
-def test_a_rate_beyond_the_evidence_is_refused(sample):
+@pytest.mark.parametrize("quality", [QUIET, NOISY])
+def test_the_threshold_holds_the_rate_in_each_condition(trials, quality):
+    threshold = fit_detector(trials, [FIRST], fused=False).threshold(quality, 0.01)
+    fresh = [each.evidence for each in planted(np.random.default_rng(2), 20000, False)]
+    scores = np.array([each.scores["first"] for each in fresh if each.quality == quality])
+    assert 0.005 < np.mean(scores >= threshold) < 0.012
+
+
+def test_a_rate_beyond_the_evidence_is_refused(trials):
     with pytest.raises(SaysoError, match="supports false-accept rates"):
-        fit_detector(sample, ["first"]).tail.margin(1e-4)
+        fit_detector(trials, [FIRST], fused=False).thresholds.margin(1e-4)
 
 
-def test_errors_of_one_pair_of_speakers_count_as_less_sure():
-    rng = np.random.default_rng(0)
-    margins = np.sort(rng.standard_normal(20000))
-    speaker, claimed = rng.integers(20, size=20000), rng.integers(20, 40, size=20000)
-    spread_out = supported_margins(margins, speaker, claimed)[0.005]
-    speaker[-100:], claimed[-100:] = 0, 20
-    assert supported_margins(margins, speaker, claimed)[0.005] > spread_out + 0.1
+def test_with_many_trials_the_threshold_passes_nearly_the_rate_asked_for():
+    margins = np.random.default_rng(0).standard_normal(200_000)
+    margin = supported_margins(margins, np.ones(len(margins)))[0.001]
+    assert 0.0008 < np.mean(margins >= margin) < 0.001

@@ -4,13 +4,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import resample_poly
 
+from core.audio.codecs import ENCODERS, transcode
+from core.calibration.evidence import Evidence
 from core.errors import SaysoError
 from core.numerics.acoustics import add_noise, reverberate, synthetic_room, synthetic_tones
 from core.numerics.spectra import HOP
 from core.units import SAMPLE_RATE
+from core.verification.decision import decide
 from core.verification.methods import ENHANCERS, SCORERS, Method
 
 METHODS = [Method(enhancer, scorer) for enhancer in ENHANCERS for scorer in SCORERS]
+HISS = np.random.default_rng(0).standard_normal(5 * SAMPLE_RATE, np.float32)
 
 
 @pytest.fixture
@@ -31,6 +35,7 @@ def by_telephone(samples):
     [
         ("alice-4", "accept"),
         ("alice-babble-10db", "accept"),
+        ("alice-white-5db", "accept"),
         ("alice-other-words", "phrase_mismatch"),
         ("bob-4", "voice_mismatch"),
         ("bob-white-5db", "voice_mismatch"),
@@ -39,12 +44,6 @@ def by_telephone(samples):
 )
 def test_the_examples_get_their_verdicts(verdict, example, name, expected):
     assert verdict(example(name)) == expected
-
-
-def test_in_loud_noise_the_ratio_still_favours_only_the_owner(engine, example, alice):
-    probes = [engine.analyse(example(f"{name}-white-5db")) for name in ("alice", "bob")]
-    owner, impostor = (engine.verify(probe, alice, Method()).score for probe in probes)
-    assert owner > 2 > -2 > impostor
 
 
 def test_every_method_tells_the_owner_from_an_impostor(engine, example, alice):
@@ -56,25 +55,57 @@ def test_every_method_tells_the_owner_from_an_impostor(engine, example, alice):
         assert engine.decide(impostor, method).decision == "reject"
 
 
-@pytest.mark.parametrize("part", ["swapped", "first half", "backwards", "three times"])
-def test_the_right_voice_with_the_words_rearranged_is_rejected(engine, verdict, example, part):
+@pytest.mark.parametrize(
+    ("part", "reason"),
+    [
+        ("swapped", "phrase_mismatch"),
+        ("one half twice", "phrase_mismatch"),
+        ("backwards", "phrase_mismatch"),
+        ("first half", "cut_off"),
+        ("twice", "too_much_speech"),
+    ],
+)
+def test_the_right_voice_with_the_words_rearranged_is_rejected(
+    engine, verdict, example, part, reason
+):
     samples = example("alice-4")
-    first, second = np.split(
-        samples, [int(np.flatnonzero(engine.analyse(samples).speech).mean()) * HOP]
-    )
+    middle = int(np.median(np.flatnonzero(engine.analyse(samples).speech))) * HOP
+    first, second = np.split(samples, [middle])
     pieces = {
         "swapped": [second, first],
-        "first half": [first],
+        "one half twice": [first, samples[:4000], first, samples[:4000]],
         "backwards": [samples[::-1]],
-        "three times": [samples] * 3,
+        "first half": [first],
+        "twice": [samples, example("alice-5")],
     }
-    assert verdict(np.concatenate(pieces[part])) == "phrase_mismatch"
+    assert verdict(np.concatenate(pieces[part])) == reason
 
 
 @pytest.mark.parametrize("names", [("bob-4", "alice-4", "carol-4"), ("carol-4", "alice-5")])
 def test_a_long_recording_is_not_searched_for_the_owner(verdict, example, names):
-    crowd = [example(name) for name in names]
-    assert verdict(np.concatenate(crowd)).endswith("mismatch")
+    assert verdict(np.concatenate([*map(example, names)])) == "too_much_speech"
+
+
+def test_a_rejection_of_clipped_audio_says_so(verdict, example):
+    assert verdict(np.clip(example("bob-4") * 30, -1, 1)) == "clipped_audio"
+
+
+@pytest.mark.parametrize("codec", [name for name in ENCODERS if name != "amr"])
+def test_through_any_codec_only_the_owner_is_accepted(verdict, example, codec):
+    owner, impostor = (transcode(example(name), codec) for name in ("alice-5", "carol-4"))
+    assert (verdict(owner), verdict(impostor)) == ("accept", "voice_mismatch")
+
+
+def test_the_same_evidence_gets_the_same_ruling_after_storage(engine, example, alice):
+    outcome = engine.verify(engine.analyse(example("alice-white-5db")), alice, Method())
+    stored = Evidence.model_validate_json(outcome.evidence.model_dump_json())
+    assert vars(decide(stored, engine.policy(Method()))).items() <= vars(outcome).items()
+
+
+def test_in_noise_the_default_decision_hears_the_enhanced_speech(engine, example, alice):
+    trial = engine.trial(engine.analyse(example("alice-white-5db")), alice)
+    enhanced, plain = (engine.decide(trial, Method(name)).scores for name in ("nnsc", "none"))
+    assert enhanced["gmm"] == plain["gmm"] == plain["gmm_enhanced"] < enhanced["gmm_enhanced"]
 
 
 @settings(max_examples=25)
@@ -127,7 +158,7 @@ def test_telephone_audio_accepts_only_the_owner(engine, verdict, example, enroll
     voiceprint = engine.voiceprint(lambda: takes)
     owner = [verdict(by_telephone(example(f"alice-{n}")), voiceprint) for n in range(4, 10)]
     others = [verdict(by_telephone(example(f"carol-{n}")), voiceprint) for n in range(1, 5)]
-    assert owner.count("accept") >= 5
+    assert owner == ["accept"] * 6
     assert set(others) == {"voice_mismatch"}
 
 
@@ -138,7 +169,10 @@ def test_telephone_audio_accepts_only_the_owner(engine, verdict, example, enroll
         (lambda example: example("bob-3"), "different_speakers"),
         (lambda example: example("alice-other-words"), "different_phrases"),
         (lambda example: example("alice-3")[:9000], "too_little_speech"),
-        (lambda example: example("alice-white-5db"), "too_noisy"),
+        (
+            lambda example: add_noise(example("alice-3"), HISS, -1, np.random.default_rng(0)),
+            "too_noisy",
+        ),
         (lambda example: np.clip(example("alice-3") * 10, -1, 1), "clipped_audio"),
     ],
 )
@@ -148,9 +182,31 @@ def test_enrolment_names_the_take_at_fault(engine, example, takes, third, code):
     assert refusal.value.code == code
 
 
+def test_every_faulty_take_is_listed(engine, example, takes):
+    sent = [engine.analyse(np.zeros(9000, np.float32)), *takes, engine.analyse(example("bob-3"))]
+    faults = engine.take_faults(sent, "abcde")
+    assert [(each.take, each.code) for each in faults] == [
+        (1, "too_little_speech"),
+        (5, "different_speakers"),
+    ]
+
+
+def test_a_call_among_the_takes_does_not_narrow_the_voiceprint(engine, example, takes):
+    call = engine.analyse(transcode(example("alice-5"), "g711"))
+    voiceprint = engine.voiceprint(lambda: [*takes, call])
+    probes = example("alice-4"), transcode(example("alice-4"), "g711")
+    wide, narrow = (engine.trial(engine.analyse(each), voiceprint).measures for each in probes)
+    assert (wide.band.name, wide.takes, narrow.band.name, narrow.takes) == (
+        "WIDE",
+        3,
+        "TELEPHONE",
+        4,
+    )
+
+
 def test_a_room_is_noticed_and_a_new_take_is_not_taken_for_one(engine, example, alice):
     def decay_lost(samples):
-        return engine.trial(engine.analyse(samples), alice).circumstances()["decay_lost"]
+        return engine.trial(engine.analyse(samples), alice).measures.decay_lost_db
 
     rng = np.random.default_rng(0)
     takes = [example(f"alice-{number}") for number in range(4, 10)]

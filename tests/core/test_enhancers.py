@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from core.enhancement import mmse, ssub, subtraction, wiener
+from core.enhancement import hard_ss, mmse, soft_ss, ssub, subtraction, wiener
 from core.numerics.acoustics import add_noise
 from core.numerics.spectra import hann, istft, mel_filters, stft
 from core.units import decibels, power_ratio
@@ -87,10 +87,10 @@ def test_soft_subtracts_before_the_filters_and_hard_after(engine, example):
     def rule(heard, noise, excess):
         return np.maximum(heard - excess * noise, subtraction.FLOOR * noise)
 
-    soft = subtraction.soft(probe, probe.scored, None).energies(filters)
-    hard = subtraction.hard(probe, probe.scored, None).energies(filters)
-    assert soft == pytest.approx(rule(power, noise, subtraction.SOFT_EXCESS) @ filters, rel=1e-3)
-    after = rule(power @ filters, noise @ filters, subtraction.HARD_EXCESS)
+    soft = soft_ss.enhance(probe, probe.scored, None).energies(filters)
+    hard = hard_ss.enhance(probe, probe.scored, None).energies(filters)
+    assert soft == pytest.approx(rule(power, noise, soft_ss.EXCESS) @ filters, rel=1e-3)
+    after = rule(power @ filters, noise @ filters, hard_ss.EXCESS)
     assert hard == pytest.approx(after, rel=1e-3)
 
 

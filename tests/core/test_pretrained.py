@@ -1,29 +1,21 @@
+import threading
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import huggingface_hub.constants
 import numpy as np
-import onnx
-import onnx.parser
 import pytest
 
 from core.audio.decoding import read_audio
 from core.errors import SaysoError
+from core.numerics.model_files import digest
+from core.scoring.encoder_source import SHORT_NAMES
 from core.scoring.pretrained import PretrainedEncoder
 from core.units import unit_length
+from tests.core.tiny_encoder import write_encoder
 
 SPEECH = read_audio(Path(__file__).parents[2] / "examples/alice-1.wav")
-
-
-def write_encoder(path, *, name="feature", shape="B, T, 80", pooling="ReduceL2", axes="1", doc=""):
-    """A network that pools each band over time, so its output shows what it was fed."""
-    model = onnx.parser.parse_model(f"""
-        <ir_version: 8, opset_import: ["" : 13], doc_string: "{doc}">
-        encoder (float[{shape}] {name}) => (float[B, size] embedding) {{
-            embedding = {pooling} <axes = [{axes}], keepdims = 0> ({name})
-        }}""")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    onnx.save(model, path)
-    return str(path)
 
 
 def naive_filter_bank(samples, window):
@@ -70,8 +62,8 @@ def test_the_signature_follows_the_network_and_the_digest_the_file(tmp_path):
     exported_again = PretrainedEncoder(write_encoder(tmp_path / "b.onnx", name="x", doc="again"))
     other = PretrainedEncoder(write_encoder(tmp_path / "c.onnx", pooling="ReduceMin"))
     assert first.digest != exported_again.digest
-    assert first.signature @ exported_again.signature == pytest.approx(1)
-    assert first.signature @ other.signature < 0.5
+    assert np.dot(first.signature, exported_again.signature) == pytest.approx(1)
+    assert np.dot(first.signature, other.signature) < 0.5
 
 
 @pytest.mark.parametrize("fault", [{"shape": "B, T, 40"}, {"shape": "B, 200, 80"}, {"axes": "2"}])
@@ -99,16 +91,17 @@ def hub_cache(tmp_path, monkeypatch):
 @pytest.mark.parametrize("source", ["cam.onnx", "gone/cam.onnx", "./a/b.onnx", "here/a/b.onnx", ""])
 def test_a_mistyped_path_is_not_taken_to_the_hub(hub_cache, source):
     (hub_cache / "here").mkdir()
-    with pytest.raises(SaysoError, match="Give the path of an ONNX file"):
+    with pytest.raises(SaysoError, match="the path of an ONNX file"):
         PretrainedEncoder(source)
 
 
-def test_a_hub_name_loads_from_the_cache_without_a_network(hub_cache):
+@pytest.mark.parametrize("source", ["owner/repo", "owner/repo/onnx/model.onnx"])
+def test_a_hub_name_loads_from_the_cache_without_a_network(hub_cache, source):
     repo = hub_cache / "models--owner--repo"
     file = write_encoder(repo / "snapshots" / ("a" * 40) / "onnx/model.onnx")
     (repo / "refs").mkdir()
     (repo / "refs/main").write_text("a" * 40)
-    assert PretrainedEncoder("owner/repo/onnx/model.onnx").digest == PretrainedEncoder(file).digest
+    assert PretrainedEncoder(source).digest == PretrainedEncoder(file).digest
 
 
 @pytest.mark.parametrize("source", ["owner/repo", "owner/repo/model.onnx"])
@@ -116,3 +109,46 @@ def test_an_unreachable_hub_gives_a_remedy(hub_cache, source):
     with pytest.raises(SaysoError, match="download the file") as refusal:
         PretrainedEncoder(source)
     assert refusal.value.code == "encoder_not_found"
+
+
+@pytest.fixture
+def hub(hub_cache, monkeypatch):
+    """A stand-in for Hugging Face that serves one file, and notes what it is asked for."""
+    content, asked = Path(write_encoder(hub_cache / "served/model.onnx")).read_bytes(), []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            asked.append(self.path)
+            self.send_response(200)
+            self.send_header("X-Repo-Commit", SHORT_NAMES["campplus"].revision)
+            self.send_header("ETag", f'"{digest(content)}"')
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(content)
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        template = (
+            f"http://127.0.0.1:{server.server_port}/{{repo_id}}/resolve/{{revision}}/{{filename}}"
+        )
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(huggingface_hub.constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        yield digest(content), asked
+        server.shutdown()
+
+
+def test_the_short_name_fetches_the_pinned_file_once(hub, monkeypatch):
+    (served, asked), pinned = hub, SHORT_NAMES["campplus"]
+    monkeypatch.setitem(SHORT_NAMES, "campplus", replace(pinned, sha256=served))
+    assert PretrainedEncoder("campplus").digest == served
+    assert set(asked) == {f"/{pinned.repo}/resolve/{pinned.revision}/{pinned.file}"}
+    asked.clear()
+    assert (PretrainedEncoder("campplus").digest, asked) == (served, [])
+
+
+def test_a_download_with_another_digest_is_refused(hub):
+    with pytest.raises(SaysoError, match="SHA-256 differs"):
+        PretrainedEncoder("campplus")

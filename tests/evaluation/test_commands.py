@@ -51,6 +51,10 @@ def test_a_mistake_is_named_without_a_traceback(sqlite_server, folder, arguments
     assert "Traceback" not in ended.stderr
 
 
+def with_score(evidence, score):
+    return evidence | {"scores": evidence["scores"] | {"ivector_enhanced": score}}
+
+
 def plant_attempts(deployment, label, count, **columns):
     """Copies of the one real attempt, with scores scattered around its own."""
     rng = np.random.default_rng(count)
@@ -63,7 +67,7 @@ def plant_attempts(deployment, label, count, **columns):
                 "id": new_id(),
                 "speaker_id": f"person {number % 40}",
                 "label": label,
-                "evidence": real["evidence"] | {"ivector": real["score"] + rng.normal(shift, 0.01)},
+                "evidence": with_score(real["evidence"], real["score"] + rng.normal(shift, 0.01)),
                 **columns,
             }
             for number in range(count)
@@ -98,7 +102,7 @@ def test_labelled_attempts_move_the_threshold_of_a_running_service(sqlite_deploy
     eventually(lambda: version() != before["model_version"])
     after = attempt()
     assert after["model_version"] in announced
-    assert after["decision"] == "reject"
+    assert (before["decision"], after["decision"]) == ("accept", "reject")
     assert after["threshold"] == pytest.approx(before["score"] + 0.035, abs=0.015)
 
     assert before["model_version"] in deployment.run("calibrate", "--reset").stdout
@@ -115,7 +119,9 @@ def test_a_corpus_s_calibration_is_put_in_force(tmp_path, monkeypatch):
     settings = Settings(data_dir=tmp_path / "data", false_accept_rate=0.1)
     with open_context(settings) as context:
         shipped = context.engines.current.model_version
-        version = calibration.from_corpus(context, corpus, None, lambda *step: scored.append(step))
+        version = calibration.from_corpus(
+            context, corpus, None, [], lambda *step: scored.append(step)
+        )
         context.engines.refresh()
         assert context.engines.current.model_version == version != shipped
     assert scored == [(1, 6)] * 6

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from core.errors import SaysoError
 from core.evaluation.corpora import files as limits
 from core.evaluation.corpora.files import Zip
-from core.evaluation.corpora.manifest import limited_to, load_corpus, read_corpus
+from core.evaluation.corpora.manifest import Selection, limited_to, load_corpus, read_corpus
 from tests.evaluation.corpora import spoken_corpus, written, zipped
 
 ROWS = [
@@ -32,7 +32,7 @@ PLAIN = sheet()
 
 def read(manifest, audio=AUDIO, **options):
     data = manifest.encode() if isinstance(manifest, str) else manifest
-    return read_corpus(Zip(zipped({"phrases.csv": data, **audio})), **options)
+    return read_corpus(Zip(zipped({"phrases.csv": data, **audio})), Selection(**options))
 
 
 def refusal(reading, *arguments, **options):

@@ -23,8 +23,8 @@ from core.evaluation.reporting import write_bundled_report
 from core.evaluation.reports.formats import render
 from core.evaluation.reports.report import Report
 from core.evaluation.trials import Trials
+from core.numerics.model_files import BUNDLED
 from core.verification.methods import Method
-from core.verification.model_set import BUNDLED
 
 NNSC, PLAIN = Method("nnsc", "fusion"), Method("none", "fusion")
 EACH = 1000

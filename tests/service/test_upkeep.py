@@ -1,9 +1,7 @@
 """Retention, and new models."""
 
-import shutil
 from datetime import timedelta
 
-import numpy as np
 import pytest
 
 from app.runtime.context import open_context
@@ -11,7 +9,7 @@ from app.settings import Settings
 from app.storage import enrolments, speakers, tables
 from app.storage.schema import new_id, now
 from app.usecases.admin import upkeep
-from core.verification.model_set import BUNDLED, read_arrays
+from tests.core.model_sets import with_negated_ivectors
 from tests.harness import eventually, outcome
 
 ACCEPTED = ("accept", None)
@@ -19,11 +17,7 @@ ACCEPTED = ("accept", None)
 
 @pytest.fixture(scope="module")
 def other_models(tmp_path_factory):
-    """The i-vector space with its axes reversed: as good, but its i-vectors fit no older one."""
-    folder = shutil.copytree(BUNDLED, tmp_path_factory.mktemp("models") / "set")
-    arrays = read_arrays(folder / "ivector.npz")
-    np.savez(folder / "ivector.npz", **arrays | {"variability": -arrays["variability"]})
-    return folder
+    return with_negated_ivectors(tmp_path_factory.mktemp("models") / "set")
 
 
 def test_new_models_make_nobody_enrol_again(deployment, other_models):

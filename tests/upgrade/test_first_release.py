@@ -19,6 +19,7 @@ from sqlalchemy import MetaData, insert, select
 from app.storage import tables
 from app.storage.database import Database
 from app.storage.migrate import migrate
+from core.verification.engine import Engine
 from tests.conftest import DATABASES
 from tests.harness import outcome
 
@@ -119,6 +120,14 @@ def test_the_sites_noise_and_calibration_are_kept(upgraded):
     ((models_id, text),) = stored_by_the_release("SELECT models_id, calibration FROM calibrations")
     (row,) = upgraded.deployment.rows(tables.calibrations)
     assert (row["models_id"], row["calibration"]) == (models_id, text)
+
+
+def test_the_sites_calibration_is_not_applied_to_new_models_and_the_service_says_so(upgraded):
+    health = upgraded.admin.get("/health").json()
+    assert health["model_version"] == Engine().model_version
+    (warning,) = health["warnings"]
+    assert "sayso calibrate" in warning
+    assert warning in [line["message"] for line in upgraded.log_lines]
 
 
 def test_the_report_and_the_export_open(upgraded):

@@ -1,46 +1,56 @@
 """`sayso calibrate`: fusion and thresholds from a site's own evidence, for every replica."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from app.runtime.context import Context
 from app.storage import labelled, site_models
 from app.usecases import audit
 from app.usecases.callers import COMMAND_LINE
-from core.calibration.detectors import LabelledEvidence
-from core.evaluation.corpora.manifest import load_corpus
-from core.training.calibrate import calibrate_on_attempts, calibrate_on_corpus
-from core.verification.engine import Engine
+from core.calibration.calibration import Calibration
+from core.calibration.evidence import Evidence
+from core.evaluation.corpora.manifest import Selection, load_corpus
+from core.training import calibrate
 from core.verification.methods import Method
 
 
 def from_corpus(
-    context: Context, path: Path, split: str | None, progress: Callable[[int, int], None]
+    context: Context,
+    path: Path,
+    split: str | None,
+    methods: Sequence[Method],
+    progress: Callable[[int, int], None],
 ) -> str:
-    """Gives the new model version. `progress` is given the probes just scored, and their total."""
-    settings, corpus = context.settings, load_corpus(path, split=split, tuning=True)
-    calibration = calibrate_on_corpus(
-        settings.models, settings.encoder, corpus, lambda: progress(1, len(corpus.probes))
-    )
+    """Gives the new model version. `progress` is given the probes just scored, and their total.
+
+    With `methods`, only they are fitted, and all else stays as it is in force.
+    """
+    models, corpus = context.engines.models, load_corpus(path, Selection(split, tuning=True))
+    advance = partial(progress, 1, len(corpus.probes))
+    if methods:
+        in_force = context.engines.current.calibration
+        observations = calibrate.gather(models, corpus, methods, advance, wrong_phrase=False)
+        calibration = in_force.with_pairs(calibrate.fit_pairs(models, observations, methods))
+    else:
+        calibration = calibrate.calibrate_on_corpus(models, corpus, advance)
     return _put_in_force(context, calibration, "from a corpus")
 
 
 def from_attempts(context: Context) -> str:
-    settings, models_id = context.settings, context.engines.models_id
+    engine = context.engines.current
     with context.database.read() as connection:
-        rows = labelled.of_models(connection, models_id)
-        in_force = site_models.calibration(connection, models_id)
+        rows = labelled.of_models(connection, engine.models.id)
     attempts = [
-        LabelledEvidence(
+        calibrate.LabelledAttempt(
             method=Method(row["enhancer"], row["scorer"]),
-            genuine=row["label"] == "genuine",
-            speaker=row["speaker_id"] or "",  # who an impostor was is not known
             claimed=row["speaker_id"] or "",
-            evidence=row["evidence"],
+            genuine=row["label"] == "genuine",
+            evidence=Evidence.model_validate(row["evidence"]),
         )
         for row in rows
     ]
-    calibration = calibrate_on_attempts(settings.models, settings.encoder, attempts, in_force)
+    calibration = calibrate.calibrate_on_attempts(engine.calibration, attempts)
     return _put_in_force(context, calibration, "from labelled attempts")
 
 
@@ -48,19 +58,15 @@ def reset(context: Context) -> str:
     return _put_in_force(context, None, "reset")
 
 
-def _put_in_force(context: Context, calibration: str | None, how: str) -> str:
-    settings = context.settings
+def _put_in_force(context: Context, calibration: Calibration | None, how: str) -> str:
     # Built first: a calibration that cannot support the configured rate would stop every replica.
-    engine = Engine(
-        settings.models,
-        encoder=settings.encoder,
-        false_accept_rate=settings.false_accept_rate,
-        calibration=calibration,
-    )
+    engine = context.engines.with_calibration(calibration)
     with context.database.write() as connection:
         if calibration is None:
-            site_models.delete_calibration(connection, engine.models_id)
+            site_models.delete_calibrations(connection)
         else:
-            site_models.store_calibration(connection, engine.models_id, calibration)
+            site_models.store_calibration(
+                connection, engine.models.id, calibration.model_dump_json()
+            )
         audit.record(connection, COMMAND_LINE, "calibrate", detail=f"{engine.model_version} {how}")
     return engine.model_version

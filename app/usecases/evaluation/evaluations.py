@@ -60,7 +60,7 @@ class EvaluationFilter(PageQuery):
 
 
 def uploaded_corpus(archive: Zip, plan: Plan) -> Corpus:
-    return limited_to(read_corpus(archive, split=plan.split), MAX_UPLOADED_HOURS)
+    return limited_to(read_corpus(archive, plan.selection), MAX_UPLOADED_HOURS)
 
 
 def begin_report(

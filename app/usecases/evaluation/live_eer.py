@@ -12,10 +12,11 @@ from sqlalchemy import RowMapping
 from app.runtime.context import Context
 from app.schemas.fields import Identifier, Moment, Text
 from app.storage import labelled
+from core.calibration.evidence import Evidence
 from core.evaluation import measuring
 from core.evaluation.live import MIN_SPEAKERS, Figures, Labelled
 from core.evaluation.reports.report import Det, Figure, Stricter
-from core.evaluation.strictness import stricter_settings, strictest_passed
+from core.verification.decision import stricter_rates, strictest_rate
 from core.verification.engine import Engine
 from core.verification.methods import Enhancer, Method, Scorer
 
@@ -107,11 +108,10 @@ def _as_trials(rows: Sequence[RowMapping]) -> Labelled:
 def _stricter(
     engine: Engine, method: Method, rows: Sequence[RowMapping], trials: Labelled
 ) -> list[Stricter]:
-    strictest = np.full(len(rows), np.inf)
+    policy, strictest = engine.policy(method), np.full(len(rows), np.inf)
     for index in np.flatnonzero(trials.accepted).tolist():
-        strictest[index] = strictest_passed(engine, method, rows[index]["evidence"])
-    accepted_at = {setting: strictest <= setting for setting in stricter_settings(engine, method)}
-    return measuring.stricter(accepted_at, trials.genuine, ~trials.genuine)
+        strictest[index] = strictest_rate(Evidence.model_validate(rows[index]["evidence"]), policy)
+    return measuring.stricter(stricter_rates(policy), strictest, trials.genuine, ~trials.genuine)
 
 
 def _by_period(rows: Sequence[RowMapping], trials: Labelled, period: Period) -> list[PeriodFigures]:

@@ -54,7 +54,7 @@ def evaluate(
 def _corpus(context: Context, path: Path | None, plan: Plan, report_id: str) -> Corpus:
     if path is None:
         return enrolled_corpus.read(context, enrolled_corpus.choose(context, report_id))
-    return load_corpus(path, split=plan.split)
+    return load_corpus(path, plan.selection)
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from app.usecases.callers import Caller
 from app.usecases.voice.claims import Upload
 from core.errors import SaysoError
 from core.verification.methods import AUTO
-from core.verification.noise_check import admits_more_impostors
+from core.verification.noise_check import admits_more_impostors, learn_noise
 
 MAX_SITE_NOISES = 50
 
@@ -54,7 +54,7 @@ def create_noise(context: Context, caller: Caller, name: str, upload: Upload) ->
             "too_many_noises", f"There are {MAX_SITE_NOISES} of your own already. Delete one."
         )
     sound = upload.samples()
-    dictionary = engine.learn_noise(sound)
+    dictionary = learn_noise(engine, sound)
     if admits_more_impostors(engine, name, dictionary, sound):
         raise SaysoError(
             "noise_admits_impostors",

@@ -15,8 +15,8 @@ from app.usecases import audit
 from app.usecases.callers import Caller
 from core.evaluation.reporting import BUNDLED_ID, read_bundled_report
 from core.evaluation.reports.report import Heading, Report, Result, Source
+from core.numerics.model_files import BUNDLED
 from core.verification.methods import Enhancer, Scorer
-from core.verification.model_set import BUNDLED
 
 
 class ReportFilter(PageQuery):

@@ -50,6 +50,7 @@ class ProbeQuality(BaseModel):
     speech_seconds: float
     snr_db: float
     narrowband: bool
+    bandwidth_hz: float | None
     clarity_db: float = Field(
         validation_alias="mel_snr_db", description="The SNR averaged over mel bands."
     )
@@ -67,8 +68,11 @@ def compare(context: Context, caller: Caller, experiment: Experiment) -> Compari
     trial = engine.trial(probe, voiceprint)
     results = []
     for enhancer, scorer in product(ENHANCERS, SCORERS):
+        method = Method(enhancer, scorer, experiment.dictionary)
+        if method.pair not in engine.calibration.pairs:
+            continue
         if experiment.enhancer in (None, enhancer) and experiment.scorer in (None, scorer):
-            outcome = engine.decide(trial, Method(enhancer, scorer, experiment.dictionary))
+            outcome = engine.decide(trial, method)
             results.append(MethodResult(enhancer=enhancer, scorer=scorer, **vars(outcome)))
     quality = ProbeQuality.model_validate(probe.quality)
     return Comparison(model_version=engine.model_version, quality=quality, results=results)

@@ -149,7 +149,7 @@ class _Login:
             learned=False,
             key_id=self._caller.id,
             label=None,
-            evidence=outcome.evidence,
+            evidence=outcome.evidence.model_dump(mode="json"),
         )
 
 

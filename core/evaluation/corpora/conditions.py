@@ -1,10 +1,11 @@
-"""The circumstances in which probes are heard, and how a clean take is put into them."""
+"""The conditions in which takes are heard, and how a clean take is put into them."""
 
 from dataclasses import dataclass
 
-import numpy as np
 from numpy.random import Generator
 
+from core.audio.codecs import transcode
+from core.enhancement.noises import NoiseLibrary
 from core.evaluation.corpora.corpus import Corpus
 from core.numerics.acoustics import (
     add_noise,
@@ -16,10 +17,9 @@ from core.numerics.acoustics import (
 )
 from core.numerics.spectra import FREQUENCIES
 from core.units import SAMPLE_RATE, Array, Decibels, Samples
-from core.verification.pipeline import Pipeline
 
 PAPER_NOISES = ("white", "babble", "canteen", "fan", "car")
-SHARED_ENROLMENT_SNR: Decibels = 20.0  # at the least: enrolment refuses much more noise
+MICROPHONE = "microphone"
 
 
 @dataclass(frozen=True)
@@ -27,69 +27,83 @@ class Condition:
     noise: str | None = None
     snr: Decibels | None = None
     room: bool = False
-    telephone: bool = False
+    telephone: bool = False  # its band, and G.711 unless there is another codec
     # Enrolments and probes pass through one room and one equaliser, over one background.
     shared: bool = False
+    microphone: bool = False
+    codec: str | None = None
+    handheld: bool = False  # the faint echoes around a device near the mouth
+
+    @property
+    def channel(self) -> str | None:
+        return ", ".join(filter(None, [self.microphone and MICROPHONE, self.codec])) or None
 
     @property
     def name(self) -> str:
-        words = [word for word in ("shared", "telephone", "room") if getattr(self, word)]
-        if self.noise is not None:
-            words.append(f"{self.noise} {self.snr:g} dB")
-        return ", ".join(words) or "clean"
+        flags = (
+            word for word in ("shared", "telephone", "room", "handheld") if getattr(self, word)
+        )
+        noise = self.noise and f"{self.noise} {self.snr:g} dB"
+        return ", ".join(filter(None, [*flags, self.channel, noise])) or "clean"
 
 
+CLEAN = Condition()
 PAPER_GRID = (
-    Condition(),
+    CLEAN,
     *(Condition(noise, snr) for noise in PAPER_NOISES for snr in (0, 5, 10, 15, 20)),
 )
 STANDARD_GRID = (
-    Condition(),
+    CLEAN,
     Condition(room=True),
     *(Condition(noise, snr) for noise in PAPER_NOISES for snr in (0, 10)),
     Condition("canteen", 10, room=True),
 )
+_USUAL_CODECS = ("g711", "gsm", "opus_8khz", "mp3_32kbit", "rate_12khz")
+CHANNEL_GRID = (CLEAN, Condition(microphone=True), *(Condition(codec=c) for c in _USUAL_CODECS))
+
+type Household = tuple[Samples, Array]  # a room response, and an equaliser's power response
 
 
 class Degrader:
-    def __init__(self, pipeline: Pipeline, corpus: Corpus) -> None:
-        self._pipeline, self._corpus = pipeline, corpus
+    def __init__(self, corpus: Corpus, noises: NoiseLibrary) -> None:
+        self._corpus, self._noises = corpus, noises
 
-    def room(self, rng: Generator) -> Samples:
-        rooms = self._corpus.rooms
-        return rooms[rng.integers(len(rooms))] if rooms else synthetic_room(rng)
-
-    def household(self, rng: Generator) -> tuple[Samples, Array]:
-        """A room response and an equaliser's power response."""
-        return self.room(rng), random_equaliser(rng, 1, len(FREQUENCIES), 3.0)[0]
+    def household(self, rng: Generator) -> Household:
+        return self._room(rng), _equaliser(rng)
 
     def __call__(
-        self,
-        samples: Samples,
-        condition: Condition,
-        rng: Generator,
-        household: tuple[Samples, Array] | None,
+        self, samples: Samples, condition: Condition, rng: Generator, household: Household | None
     ) -> Samples:
         if household is not None:
             samples = equalise(reverberate(samples, household[0]), FREQUENCIES, household[1])
         elif condition.room:
-            samples = reverberate(samples, self.room(rng))
+            samples = reverberate(samples, self._room(rng))
+        elif condition.handheld:
+            samples = reverberate(samples, synthetic_room(rng, direct=rng.uniform(5, 20)))
+        if condition.microphone:
+            samples = self._through_microphone(samples, rng)
         if condition.noise is not None and condition.snr is not None:
             samples = add_noise(samples, self._noise(condition.noise, rng), condition.snr, rng)
-        return _telephoned(samples) if condition.telephone else samples
+        if condition.telephone:
+            samples = equalise(samples, FREQUENCIES, telephone_gains(FREQUENCIES))
+            return transcode(samples, condition.codec or "g711")
+        return transcode(samples, condition.codec) if condition.codec else samples
+
+    def _room(self, rng: Generator) -> Samples:
+        rooms = self._corpus.rooms
+        return rooms[rng.integers(len(rooms))] if rooms else synthetic_room(rng)
+
+    def _through_microphone(self, samples: Samples, rng: Generator) -> Samples:
+        if microphones := self._corpus.microphones:
+            return reverberate(samples, microphones[rng.integers(len(microphones))])
+        return equalise(samples, FREQUENCIES, _equaliser(rng))
 
     def _noise(self, name: str, rng: Generator) -> Samples:
         if name in self._corpus.noises:
             return self._corpus.noises[name]
-        return self._pipeline.synthetic_noise(name, 4 * SAMPLE_RATE, rng)
+        return self._noises.synthesise(name, 4 * SAMPLE_RATE, rng)
 
 
-def _telephoned(samples: Samples) -> Samples:
-    """Through a telephone's band, and 8-bit mu-law at 8 kHz."""
-    gains = telephone_gains(FREQUENCIES)
-    line = equalise(samples, FREQUENCIES, gains)[::2]
-    line = 0.5 * line / max(np.abs(line).max(initial=0), 1e-9)
-    steps = np.round(127 * np.log1p(255 * np.abs(line)) / np.log(256)) / 127
-    received = np.zeros(len(samples), np.float32)
-    received[::2] = 2 * np.sign(line) * np.expm1(steps * np.log(256)) / 255
-    return equalise(received, FREQUENCIES, np.where(FREQUENCIES > 3400, gains, 1))
+def _equaliser(rng: Generator) -> Array:
+    gains: Array = random_equaliser(rng, 1, len(FREQUENCIES), 3.0)[0]
+    return gains

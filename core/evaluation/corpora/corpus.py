@@ -28,3 +28,5 @@ class Corpus:
     probes: tuple[Take, ...]
     noises: Mapping[str, Samples]  # one that is missing is synthesised from its dictionary
     rooms: tuple[Samples, ...]  # with none, rooms are synthesised
+    microphones: tuple[Samples, ...] = ()  # with none, a random equaliser stands in
+    near_misses: frozenset[str] = frozenset()  # phrases that differ by a word or two

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
 
@@ -10,6 +10,7 @@ from core.audio.decoding import AUDIO_SUFFIXES, MAX_SECONDS, decode
 from core.errors import SaysoError
 from core.evaluation.corpora.corpus import Corpus, Enrolment, Take
 from core.evaluation.corpora.files import Files, Folder, Zip
+from core.evaluation.corpora.sessions import with_session_roles
 from core.evaluation.corpora.sheet import Row, fault_at, read_rows
 from core.units import SAMPLE_RATE, Samples, Seconds
 
@@ -21,43 +22,66 @@ MAX_ROOMS = 100
 NOISES_KEPT = 8
 
 
-def load_corpus(path: Path, *, split: str | None = None, tuning: bool = False) -> Corpus:
+@dataclass(frozen=True)
+class Selection:
+    """Which of a corpus's recordings to use, and how."""
+
+    split: str | None = None  # of several, the default is `test`, or `dev` for tuning
+    tuning: bool = False
+    sittings: int | None = None  # enrol from so many first sessions, whatever the roles
+    near_misses: frozenset[str] = frozenset()
+
+
+AS_LISTED = Selection()
+
+
+def load_corpus(path: Path, selection: Selection = AS_LISTED) -> Corpus:
     """Reads a manifest, a folder (with a manifest, or of speakers' folders), or a zip of one.
 
-    Of several splits, the default is `test`, or `dev` for `tuning`. No speech is decoded yet.
+    No speech is decoded yet.
     """
     if path.is_dir():
-        return read_corpus(Folder(path), split=split, tuning=tuning)
+        return read_corpus(Folder(path), selection)
     if not path.is_file():
         raise SaysoError("bad_corpus", f"{path} does not exist. Name a manifest, folder or zip.")
     if path.suffix.lower() == ".zip":
-        return read_corpus(Zip.in_file(path), split=split, tuning=tuning)
-    return read_corpus(Folder(path.parent), split=split, tuning=tuning, manifest=path.name)
+        return read_corpus(Zip.in_file(path), selection)
+    return read_corpus(Folder(path.parent), selection, manifest=path.name)
 
 
 def read_corpus(
-    files: Files, *, split: str | None = None, tuning: bool = False, manifest: str | None = None
+    files: Files, selection: Selection = AS_LISTED, *, manifest: str | None = None
 ) -> Corpus:
     manifest = manifest or _find_manifest(files)
     rows = read_rows(files.read(manifest)) if manifest else _rows_from_folders(files)
-    split = _choose_split(rows, split, usual="dev" if tuning else "test")
+    split = _choose_split(rows, selection.split, usual="dev" if selection.tuning else "test")
     rows = sorted((row for row in rows if row.split == split), key=lambda row: row.path)
     for row in rows:
         if not files.has(row.path):
             raise fault_at(
                 row.line, f"names {row.path!r}, which is missing. Paths start at the manifest."
             )
-    enrolments, probes = _assign_roles(files, rows)
-    # Whatever tunes or calibrates must not hear the noises and rooms that results are reported in.
-    halves = ("test", "unseen") if split in (None, "test") and not tuning else ("train",)
-    noises = _Noises(files, _sounds(files, "noise", halves))
-    rooms = _sounds(files, "rooms", halves)
-    if len(rooms) > MAX_ROOMS:
+    if unknown := selection.near_misses - {row.phrase for row in rows}:
         raise SaysoError(
-            "corpus_too_large", f"The corpus has {len(rooms)} rooms. Keep at most {MAX_ROOMS}."
+            "bad_corpus", f"The near miss {min(unknown)!r} is no phrase of this split."
         )
-    responses = tuple(_decoded(files, name, MAX_ROOM_SECONDS, channel=0) for name in rooms)
-    return with_trials(Corpus(tuple(enrolments), tuple(probes), noises, responses))
+    enrolments, probes = _takes(files, with_session_roles(rows, selection.sittings))
+    # Whatever tunes or calibrates must not hear the noises and rooms that results are reported in.
+    halves = ("test", "unseen") if split in (None, "test") and not selection.tuning else ("train",)
+    noises = _Noises(files, _sounds(files, "noise", halves))
+    rooms, microphones = (_responses(files, each, halves) for each in ("rooms", "microphones"))
+    return with_trials(
+        Corpus(tuple(enrolments), tuple(probes), noises, rooms, microphones, selection.near_misses)
+    )
+
+
+def _responses(files: Files, folder: str, halves: Iterable[str]) -> tuple[Samples, ...]:
+    names = _sounds(files, folder, halves)
+    if len(names) > MAX_ROOMS:
+        raise SaysoError(
+            "corpus_too_large", f"The corpus has {len(names)} {folder}. Keep at most {MAX_ROOMS}."
+        )
+    return tuple(_decoded(files, name, MAX_ROOM_SECONDS, channel=0) for name in names)
 
 
 def limited_to(corpus: Corpus, hours: float) -> Corpus:
@@ -84,6 +108,8 @@ def limited_to(corpus: Corpus, hours: float) -> Corpus:
 
 def leave_one_out(takes: Sequence[Take]) -> list[Enrolment]:
     """For each take, an enrolment of all the others."""
+    if len(takes) < 2:
+        return []
     return [Enrolment((*takes[:index], *takes[index + 1 :])) for index in range(len(takes))]
 
 
@@ -129,7 +155,7 @@ def _rows_from_folders(files: Files) -> list[Row]:
     rows = [
         Row(f"{speaker}/{phrase}/{take}", speaker, phrase)
         for speaker, phrase, take in paths
-        if speaker not in ("noise", "rooms")
+        if speaker not in ("noise", "rooms", "microphones")
     ]
     if not rows:
         raise SaysoError(
@@ -152,7 +178,7 @@ def _choose_split(rows: list[Row], wanted: str | None, *, usual: str) -> str | N
     return split
 
 
-def _assign_roles(files: Files, rows: list[Row]) -> tuple[list[Enrolment], list[Take]]:
+def _takes(files: Files, rows: list[Row]) -> tuple[list[Enrolment], list[Take]]:
     """Without roles, the first three takes enrol; where there are only three, one is left out."""
     grouped: dict[tuple[str, str, str], dict[str | None, list[Take]]] = {}
     for row in rows:

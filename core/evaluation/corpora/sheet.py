@@ -14,7 +14,7 @@ from core.errors import SaysoError
 from core.evaluation.corpora.files import MEGABYTE, normal_name
 
 REQUIRED = ("path", "speaker", "phrase")
-OPTIONAL = ("group", "split", "role")
+OPTIONAL = ("group", "split", "role", "session")
 ROLES = {"enroll": "enroll", "enrol": "enroll", "probe": "probe"}
 DEFAULT_GROUP = "default"
 DELIMITERS = ",;\t|"
@@ -38,6 +38,7 @@ class Row:
     group: str = DEFAULT_GROUP
     split: str | None = None
     role: str | None = None
+    session: str | None = None
     line: int = 0
 
 
@@ -153,7 +154,7 @@ def _row(line: int, header: list[str], cells: list[str]) -> Row:
     given = dict(zip(header, cells, strict=False))
     values = {name: given.get(name, "") for name in REQUIRED + OPTIONAL if name in header}
     for name, value in values.items():
-        if not value:
+        if not value and name != "session":
             raise fault_at(line, f"has no {name}. Fill it in, or delete the row.")
         if any(unicodedata.category(character) == "Cc" for character in value):
             raise fault_at(line, f"has a line break or control character in its {name}. Remove it.")

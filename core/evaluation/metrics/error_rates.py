@@ -35,7 +35,7 @@ def error_curve(target_scores: ArrayLike, impostor_scores: ArrayLike) -> ErrorCu
     if not len(targets) or not len(impostors):
         raise ValueError("Error rates need at least one target and one impostor score.")
     scores = np.union1d(targets, impostors)
-    thresholds = np.append(scores[np.isfinite(scores)], np.inf)
+    thresholds = np.concatenate([scores[np.isfinite(scores)], [np.inf]])
     accepted = len(impostors) - np.searchsorted(impostors, thresholds)
     rejected = np.searchsorted(targets, thresholds)
     return ErrorCurve(thresholds, accepted / len(impostors), rejected / len(targets))

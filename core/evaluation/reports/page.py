@@ -1,11 +1,15 @@
 """A report as one HTML page, which runs no script and loads nothing."""
 
 from functools import cache
+from itertools import cycle
 
 import jinja2
 
 from core.evaluation.reports import charts, tables
-from core.evaluation.reports.report import Report, grouped, widest
+from core.evaluation.reports.report import BASELINE, Report, grouped, widest
+
+# Okabe and Ito's, which stay apart for readers who are colour-blind, and a violet.
+COLOURS = ("#0072b2", "#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#7a5195")
 
 
 def to_html(report: Report) -> str:
@@ -28,6 +32,8 @@ def to_html(report: Report) -> str:
     ]
     return _template().render(
         report=report,
+        baseline=BASELINE,
+        colours=zip(grouped(shown, lambda result: result.enhancer), cycle(COLOURS)),
         summary=tables.summary_table(report),
         gains=tables.gain_table(report),
         stricter=tables.stricter_table(report),

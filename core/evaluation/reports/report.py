@@ -4,15 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from datetime import datetime
 from statistics import fmean
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 Source = Literal["bundled", "corpus", "upload", "enrolled"]
 Figure = Annotated[float, AfterValidator(lambda value: round(value, 6))]
 Interval = tuple[Figure, Figure]
-Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
 
 BASELINE = "none"
 
@@ -64,11 +62,13 @@ class Result(OfMethod):
     room: bool
     telephone: bool
     shared: bool
+    channel: str | None = Field(default=None, description="A microphone, or a codec.")
     group: str | None = Field(description="Null for all groups together.")
     targets: int
     impostors: int
     wrong_phrases: int = Field(description="Other phrases, and the same words reordered.")
     refused: int = Field(description="Target and impostor trials that were inconclusive.")
+    enrolment_refused_rate: Figure | None = Field(default=None, description="Of the target trials.")
     eer: Figure | None
     eer_interval: Interval | None
     baseline_eer: Figure | None = Field(description="The same scorer's, without enhancement.")
@@ -83,6 +83,7 @@ class Result(OfMethod):
     wrong_phrase_accept_rate: Figure | None
     wrong_phrase_accept_interval: Interval | None
     reordered_accept_rate: Figure | None
+    near_miss_accept_rate: Figure | None = Field(default=None, description="With one word changed.")
     stricter: list[Stricter] = Field(description="The setting in force comes first.")
     det: Det | None
     scores: Histograms | None
@@ -90,7 +91,7 @@ class Result(OfMethod):
     @property
     def noise_only(self) -> bool:
         """Clean, or with noise added and nothing else."""
-        return not (self.room or self.telephone or self.shared)
+        return not (self.room or self.telephone or self.shared or self.channel)
 
 
 class Summary(OfMethod):

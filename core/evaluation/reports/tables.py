@@ -33,6 +33,12 @@ def percent(rate: float | None, interval: Interval | None = None) -> str:
     return f"{100 * rate:.2f}{bounds}"
 
 
+def owners_accepted(rejected: float | None, interval: Interval | None = None) -> str:
+    return percent(
+        None if rejected is None else 1 - rejected, interval and (1 - interval[1], 1 - interval[0])
+    )
+
+
 def signed_percent(gain: float | None) -> str:
     return MISSING if gain is None else f"{100 * gain:+.0f}"
 
@@ -44,26 +50,27 @@ def snr_label(snr: float | None) -> str:
 def summary_table(report: Report) -> Table:
     return Table(
         "Means over the conditions",
-        "In percent. Accepts and rejects are the service's decisions at the threshold in force. "
+        "In percent. Accepts are the service's decisions at the threshold in force; a refused "
+        "enrolment or an inconclusive try is no accept. "
         "Gain is the share of the EER that enhancement removed.",
         [
             "Method",
-            "EER",
-            "Gain",
+            "Owners accepted",
             "Impostors accepted",
             "In the worst condition",
-            "Owners rejected",
             "Wrong phrase accepted",
+            "EER",
+            "Gain",
         ],
         [
             [
                 method_label(summary),
-                percent(summary.mean_eer),
-                signed_percent(summary.gain),
+                owners_accepted(summary.false_reject_rate),
                 percent(summary.false_accept_rate),
                 percent(summary.worst_false_accept_rate),
-                percent(summary.false_reject_rate),
                 percent(summary.wrong_phrase_accept_rate),
+                percent(summary.mean_eer),
+                signed_percent(summary.gain),
             ]
             for summary in report.summary
         ],
@@ -93,13 +100,13 @@ def stricter_table(report: Report) -> Table:
         "What a stricter threshold would cost",
         "The same trials under each SAYSO_FALSE_ACCEPT_RATE that the calibration supports. "
         "Means over the conditions, in percent.",
-        ["Method", "Setting", "Impostors accepted", "Owners rejected"],
+        ["Method", "Setting", "Owners accepted", "Impostors accepted"],
         [
             [
                 method_label(summary),
                 f"{each.setting:g}",
+                owners_accepted(each.false_reject_rate),
                 percent(each.false_accept_rate),
-                percent(each.false_reject_rate),
             ]
             for summary in report.summary
             if len(summary.stricter) > 1
@@ -110,16 +117,20 @@ def stricter_table(report: Report) -> Table:
 
 def result_table(title: str, results: Sequence[Result], *, brief: bool = False) -> Table:
     """One method's results. The brief form fits a terminal."""
-    header = ["Condition", "EER", "Gain", "Impostors accepted", "Owners rejected", "Wrong phrase"]
-    more = ["minDCF", "Cllr", "Targets", "Impostors", "Refused"]
+    header = ["Condition", "Owners accepted", "Impostors accepted", "Wrong phrase", "EER", "Gain"]
+    more = ["Near miss", "Enrolment refused", "minDCF", "Cllr", "Targets", "Impostors", "Refused"]
     rows = [
         [
             result.condition + (f", group {result.group}" if result.group else ""),
+            owners_accepted(
+                result.false_reject_rate, None if brief else result.false_reject_interval
+            ),
+            percent(result.false_accept_rate, None if brief else result.false_accept_interval),
+            percent(result.wrong_phrase_accept_rate),
             percent(result.eer, result.eer_interval),
             signed_percent(result.gain),
-            percent(result.false_accept_rate, None if brief else result.false_accept_interval),
-            percent(result.false_reject_rate, None if brief else result.false_reject_interval),
-            percent(result.wrong_phrase_accept_rate),
+            percent(result.near_miss_accept_rate),
+            percent(result.enrolment_refused_rate),
             *(MISSING if cost is None else f"{cost:.3f}" for cost in (result.min_dcf, result.cllr)),
             *(f"{count:,}" for count in (result.targets, result.impostors, result.refused)),
         ]
