@@ -141,7 +141,7 @@ class Restore:
             self.backup.execute(delete(tables.fingerprints).filter_by(speaker_id=speaker_id))
 
     def _append_fingerprints(self, speaker_id: str) -> None:
-        """Under new serials, since running workers fetch none lower than those they have seen."""
+        """Above the live serials, since running workers fetch none below those they know."""
         table = tables.fingerprints
         own = select(table).filter_by(speaker_id=speaker_id).order_by(table.c.serial)
         known, accepted = set(), []
@@ -157,7 +157,7 @@ class Restore:
         for row in self.backup.execute(own).mappings().all():
             fingerprint = self.backup_keys.open(table, row)
             if fingerprint not in known and (row["enrolled"] or row["serial"] >= pushed_out_below):
-                serial += 1
+                serial = max(serial + 1, row["serial"])  # its own if free: added takes name it
                 sealed = self.cipher.current.seal(table, {**row, "serial": serial}, fingerprint)
                 self.live.execute(insert(table), sealed)
                 speakers.change(self.live, speaker_id, last_fingerprint=serial)
