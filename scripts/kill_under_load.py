@@ -98,7 +98,8 @@ def check_storage(deployment: Deployment, ledger: Ledger, parts: int) -> None:
         fingerprints = count(tables.fingerprints, enrolled=True)
         remembered = count(tables.fingerprints, enrolled=False)
         accepted = count(tables.attempts, decision="accept")
-        decisions = dict(connection.execute(select(*tables.attempts.c["id", "decision"])).all())
+        attempts = connection.execute(select(*tables.attempts.c["id", "decision"]))
+        decisions = {row.id: row.decision for row in attempts}
     require(ledger.decisions.items() <= decisions.items(), "an acknowledged attempt was lost")
     for speaker, voices in ledger.voices.items():
         if speaker not in stored:

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, RowMapping, Table, insert, select
 
 from app.storage.damage import DamagedRow
 from app.storage.paging import batches
-from app.storage.tables import metadata
+from app.storage.schema import metadata
 from core.errors import SaysoError
 
 BATCH_ROWS, SEALED_BATCH_ROWS = 2000, 50
@@ -20,7 +20,7 @@ def backed_up() -> list[Table]:
 def copy_all(source: Connection, target: Connection) -> None:
     for table in backed_up():
         for rows in all_rows(source, table):
-            target.execute(insert(table), rows)
+            target.execute(insert(table), [*map(dict, rows)])
 
 
 def all_rows(connection: Connection, table: Table) -> Iterator[Sequence[RowMapping]]:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Table, delete
 from app.storage import tables
 from app.storage.cipher import Keyring, TamperedError
 from app.storage.paging import batches
+from app.storage.schema import metadata
 
 BATCH_ROWS = 50
 # A voiceprint's part is derived again, and a lost fingerprint forgets only one recording.
@@ -33,7 +34,7 @@ class DamagedRow:
 
 
 def sealed_tables() -> list[Table]:
-    return [table for table in tables.metadata.sorted_tables if "sealed" in table.c]
+    return [table for table in metadata.sorted_tables if "sealed" in table.c]
 
 
 def undecryptable(connection: Connection, keyring: Keyring) -> Iterator[DamagedRow]:

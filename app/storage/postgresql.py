@@ -76,7 +76,7 @@ def open_engine(url: URL, **pool: Any) -> Engine:
 
     @event.listens_for(engine, "do_connect")
     def connect(_dialect: object, _record: object, args: Any, given: dict[str, Any]) -> Any:
-        options = patience | given | {"autocommit": True, "client_encoding": "utf8"}
+        options: dict[str, Any] = patience | given | {"autocommit": True, "client_encoding": "utf8"}
         connection = _DeadlineConnection.connect(*args, **options)
         connection.answer_seconds = CONNECT_SECONDS  # a full pooler accepts, and then says nothing
         # The keepalives free the locks of a replica whose machine has vanished.
