@@ -253,9 +253,13 @@ def temporary_deployment(postgres_url: str | None) -> Iterator[Deployment]:
 @contextlib.contextmanager
 def _new_database(postgres_url: str) -> Iterator[str]:
     name = f"sayso_{secrets.token_hex(6)}"
-    with psycopg.connect(postgres_url, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
-        try:
-            yield make_url(postgres_url).set(database=name).render_as_string(hide_password=False)
-        finally:
-            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+    def execute(statement: str) -> None:  # connects each time, since the server may be restarted
+        with psycopg.connect(postgres_url, autocommit=True) as connection:
+            connection.execute(statement)
+
+    execute(f"CREATE DATABASE {name}")
+    try:
+        yield make_url(postgres_url).set(database=name).render_as_string(hide_password=False)
+    finally:
+        execute(f"DROP DATABASE {name} WITH (FORCE)")
