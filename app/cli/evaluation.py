@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from app.cli.server import opened_context
+from app.cli.server import existing_context
 from core.errors import SaysoError
 from core.verification.methods import AUTO, Method
 
@@ -90,7 +90,10 @@ def evaluate(
         raise SaysoError("invalid_request", f"--{fault['loc'][0]}: {fault['msg']}") from None
     files = {path: format_of(path) for path in output or []}
     processes = processes or min(os.cpu_count() or 1, MAX_PROCESSES_UNASKED)
-    with opened_context() as context, _progress("Scoring") as progress:
+    with (
+        existing_context(or_temporary=corpus is not None) as context,
+        _progress("Scoring") as progress,
+    ):
         report = local_evaluation.evaluate(
             context, corpus, plan, processes=processes, progress=progress
         )
@@ -131,7 +134,7 @@ def calibrate(
         chosen = [Method(*pair) for pair in matching_methods(methods)] if methods else []
     except ValueError as error:
         raise SaysoError("invalid_request", f"--methods: {error}") from None
-    with opened_context() as context, _progress("Calibrating") as progress:
+    with existing_context() as context, _progress("Calibrating") as progress:
         if corpus:
             version = calibration.from_corpus(context, corpus, split, chosen, progress)
         else:

@@ -19,13 +19,6 @@ commands = typer.Typer()
 DONE_BUT_DAMAGED = 3  # an exit status, so that a scheduled job does not pass unnoticed
 
 
-def opened_context() -> AbstractContextManager[Context]:
-    from app.runtime.context import open_context
-    from app.settings import load_settings
-
-    return open_context(load_settings())
-
-
 @contextmanager
 def existing_context(*, or_temporary: bool = False) -> Iterator[Context]:
     from app.runtime.context import open_context, open_existing_context

@@ -19,7 +19,7 @@ from core.verification.trial import Trial
 from core.verification.voiceprint import Sources, Voiceprint
 
 MIN_SPEECH: Seconds = 0.5
-MIN_MEL_SNR: Decibels = 2.0
+MIN_MEL_SNR: Decibels = 3.0
 METHOD = Method("none")
 
 

@@ -40,7 +40,7 @@ def evaluate(
         report = begin_report(engine, corpus, plan, report_id, "corpus", name)
     tasks = plan.tasks()
     total = len(tasks) * len(corpus.probes)
-    opener = partial(_open_evaluator, context.settings, path, plan, report)
+    opener = partial(_open_evaluator, context.child_settings(), path, plan, report)
     ended = dict(
         run_tasks(opener, tasks, processes=processes, advance=lambda more: progress(more, total))
     )
