@@ -6,10 +6,12 @@ Their serial numbers only rise, and are taken while the speaker's row is locked.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from app.storage.cipher import Cipher
-from app.storage.tables import fingerprints
+from app.storage.enrolments import Enrolment
+from app.storage.tables import enrolments, fingerprints
+from core.verification.replay.formats import VERSION
 
 ACCEPTED_KEPT = 200
 
@@ -20,6 +22,7 @@ _AFTER = (
     .order_by(fingerprints.c.serial)
     .execution_options(binary=True)
 )
+_OUTDATED = enrolments.c.fingerprint_version < VERSION
 _ADD = insert(fingerprints)
 _FORGET = delete(fingerprints).where(
     _OF_SPEAKER, ~fingerprints.c.enrolled, fingerprints.c.serial < bindparam("before")
@@ -79,3 +82,15 @@ def add_accepted(
     if len(heard.accepted) == ACCEPTED_KEPT:
         connection.execute(_FORGET, {"speaker_id": speaker_id, "before": kept[0][0]})
     return ReplayHistory(serial, heard.enrolled, kept)
+
+
+def outdated(connection: Connection) -> set[Enrolment]:
+    """The enrolments whose takes have fingerprints of an older format only."""
+    query = select(*enrolments.c["id", "speaker_id", "phrase_id", "revision"]).where(_OUTDATED)
+    return {Enrolment(*row) for row in connection.execute(query)}
+
+
+def mark_renewed(connection: Connection, enrolment: Enrolment) -> bool:
+    """False if it is gone, or another worker has renewed it."""
+    change = update(enrolments).where(enrolments.c.id == enrolment.id, _OUTDATED)
+    return connection.execute(change.values(fingerprint_version=VERSION)).rowcount > 0

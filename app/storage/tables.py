@@ -22,6 +22,7 @@ from sqlalchemy import (
 
 from app.storage import evaluation_tables  # noqa: F401 (makes the metadata complete)
 from app.storage.schema import Timestamp, metadata, sealed_columns
+from core.verification.replay.formats import VERSION
 
 Id = String(32)
 Name = String(128)
@@ -129,6 +130,8 @@ enrolments = Table(
     Column("takes", JSON, nullable=False),  # the quality of each
     Column("revision", Integer, nullable=False, server_default="0"),  # rises as added takes change
     Column("added_takes", JSON, nullable=False, server_default="[]"),  # their audio is in `takes`
+    # The newest format in which its takes have fingerprints.
+    Column("fingerprint_version", Integer, nullable=False, default=VERSION, server_default="1"),
     UniqueConstraint("speaker_id", "phrase_id"),
     UniqueConstraint("speaker_id", "phrase_id", "id"),
 )

@@ -19,9 +19,11 @@ from sqlalchemy import MetaData, insert, select
 from app.storage import tables
 from app.storage.database import Database
 from app.storage.migrate import migrate
+from benchmarks.disguises import at_speed
 from core.verification.engine import Engine
 from tests.conftest import DATABASES
-from tests.harness import outcome
+from tests.harness import eventually, outcome
+from tests.service.sounds import samples_of, saved
 
 RELEASE = Path(__file__).with_name("0.1.0")
 RECORDED = json.loads((RELEASE / "replies.json").read_text())
@@ -105,6 +107,18 @@ def test_the_owner_is_accepted_and_old_recordings_are_still_replays(upgraded):
     assert outcome(upgraded.verify("alice", "bob-5", client=login)) == ("reject", "voice_mismatch")
     assert outcome(upgraded.verify("bob", "bob-4", phrase_id="pay")) == ("reject", "replay")
     assert outcome(upgraded.verify("bob", "bob-5", phrase_id="pay")) == ("accept", None)
+
+
+def test_an_edited_copy_of_an_old_enrolment_take_becomes_a_replay(upgraded):
+    def versions():
+        return {row["fingerprint_version"] for row in upgraded.deployment.rows(tables.enrolments)}
+
+    eventually(lambda: versions() == {2})
+    faster = saved(at_speed(samples_of("alice-2"), 1.02))
+    assert outcome(upgraded.verify("alice", faster)) == ("reject", "replay")
+    assert (
+        len(upgraded.deployment.rows(tables.fingerprints, speaker_id="alice", enrolled=True)) == 6
+    )
 
 
 def test_what_was_taken_away_stays_away(upgraded):

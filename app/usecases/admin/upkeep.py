@@ -13,9 +13,18 @@ from sqlalchemy import Table
 from app.errors import NotFoundError, UnavailableError
 from app.runtime.background import repeating
 from app.runtime.context import Context
-from app.storage import api_keys, enrolments, history, idempotent_requests, speakers, tables
+from app.storage import (
+    api_keys,
+    enrolments,
+    fingerprints,
+    history,
+    idempotent_requests,
+    speakers,
+    tables,
+)
 from app.storage.enrolments import Enrolment
 from app.storage.schema import now
+from app.usecases.admin.fingerprint_renewal import renew_fingerprints
 from app.usecases.callers import Caller
 from app.usecases.speakers.speakers import erase_locked
 
@@ -80,7 +89,7 @@ def _erase_unused(context: Context, days: float, stopping: threading.Event) -> N
 
 
 class _Deriver:
-    """Derives from the stored audio whatever the models in force lack."""
+    """Derives from the stored audio whatever the models in force, or the replay check, lack."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -90,13 +99,16 @@ class _Deriver:
     def run(self, stopping: threading.Event) -> None:
         engine = self._context.engines.current
         with self._context.database.read() as connection:
-            stale = set(enrolments.lacking(connection, engine.default_part_keys))
+            outdated = fingerprints.outdated(connection)
+            stale = {*outdated, *enrolments.lacking(connection, engine.default_part_keys)}
             if self._drops_old_parts:
                 stale.update(enrolments.with_other_parts(connection, engine.part_keys))
         # In an order of its own, so that workers share the work without a word.
         for enrolment in random.sample(list(stale), len(stale)):
             started = time.monotonic()
             try:
+                if enrolment in outdated:
+                    renew_fingerprints(self._context, enrolment)
                 self._derive(enrolment)
             except NotFoundError:  # erased meanwhile
                 pass
