@@ -75,7 +75,8 @@ def texture(power: Spectrogram) -> Array:
 
 
 def band_power(power: Spectrogram) -> Array:
-    return power[:, :BINS] @ _BANDS.T
+    by_band: Array = power[:, :BINS] @ _BANDS.T
+    return by_band
 
 
 def flutter(power: Spectrogram) -> Array:
@@ -89,7 +90,7 @@ def flutter(power: Spectrogram) -> Array:
 
 def flutter_around(flutter: Array, starts: Array) -> Array:
     """One row for each block that starts at those frames."""
-    around = flutter.take(starts[:, None] + _FLUTTER_FRAMES, axis=0, mode="clip")
+    around: Array = flutter.take(starts[:, None] + _FLUTTER_FRAMES, axis=0, mode="clip")
     return around.reshape(len(starts), len(_FLUTTER_FRAMES) * len(_BANDS))
 
 
