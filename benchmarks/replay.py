@@ -25,7 +25,6 @@ import numpy as np
 from numpy.random import Generator
 from rich.progress import track
 
-import core
 from benchmarks.disguises import (
     disguises,
     edits,
@@ -36,12 +35,12 @@ from benchmarks.disguises import (
 from core.audio.decoding import read_audio, read_folder
 from core.features.recording import Recording
 from core.numerics.acoustics import add_noise
-from core.numerics.inference import Network
 from core.units import SAMPLE_RATE, Decibels, Samples
+from core.verification.engine import Engine
 from core.verification.replay import fingerprint, is_replay, replay_scores
 
 KNOWN = 200
-listen = partial(Recording.heard_by, Network(Path(core.__file__).parent / "models/listener.onnx"))
+analyse = Engine().analyse
 
 
 type Results = Iterator[tuple[str, float]]
@@ -87,7 +86,7 @@ def pasted(takes: Sequence[Digits], rng: Generator) -> Samples:
 
 def score(samples: Samples, known: Sequence[bytes]) -> float:
     """A replay from 1 up."""
-    return max(replay_scores(listen(samples), known).values())
+    return max(replay_scores(analyse(samples), known).values())
 
 
 def repeated(known: Sequence[bytes], count: int) -> list[bytes]:
@@ -120,10 +119,10 @@ def in_noise(
     """`history` does not hold the first take."""
     background = noise[rng.integers(len(noise) // 2) :]
     old, new = (add_noise(take, background[: len(take)], snr, rng) for take in takes[1::-1])
-    known = [fingerprint(listen(old)), *history]
+    known = [fingerprint(analyse(old)), *history]
     yield f"new take over the very same noise, {snr} dB", score(new, known)
     old = add_noise(takes[0], noise, snr, rng)
-    if stored := fingerprint(listen(old)):  # with no speech heard, it was never accepted
+    if stored := fingerprint(analyse(old)):  # with no speech heard, it was never accepted
         yield f"replay of a take made in noise, {snr} dB", score(trim(old, rng), [stored, *history])
 
 
@@ -132,8 +131,8 @@ def answers(takes: Sequence[tuple[Samples, Digits]], rng: Generator) -> Results:
     enrolled, earlier, later = (
         [digits for _, digits in part] for part in (takes[:3], takes[3:5], takes[5:])
     )
-    known = [fingerprint(listen(whole)) for whole, _ in takes[:3]]
-    known += repeated([fingerprint(listen(pasted(earlier, rng))) for _ in range(10)], KNOWN - 3)
+    known = [fingerprint(analyse(whole)) for whole, _ in takes[:3]]
+    known += repeated([fingerprint(analyse(pasted(earlier, rng))) for _ in range(10)], KNOWN - 3)
     for edit in edits().values():
         yield "new digits", score(pasted(later, rng), known)
         yield "pasted digits", score(pasted(enrolled, rng), known)
@@ -146,7 +145,7 @@ def measure(corpus: Path, split: str, every: int) -> Results:
     rooms = list(read_folder(corpus / "rooms" / half).values())
     rng = np.random.default_rng(0)
     paths = takes_by_phrase(corpus, split)
-    recordings = {phrase: [listen(read_audio(path)) for path in paths[phrase]] for phrase in paths}
+    recordings = {phrase: [analyse(read_audio(path)) for path in paths[phrase]] for phrase in paths}
     known = {phrase: list(map(fingerprint, recordings[phrase])) for phrase in paths}
     for number, phrase in enumerate(track(paths)):
         yield from new_takes(phrase, recordings[phrase], known)
