@@ -1,6 +1,20 @@
-"""Refusals other than bad input, which is a plain `SaysoError`."""
+"""Refusals that say more than a plain `SaysoError`, which is bad input."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from core.errors import SaysoError
+
+if TYPE_CHECKING:
+    from core.verification.take_checks import TakeFault
+
+
+class FaultyTakesError(SaysoError):
+    """Names every take at fault. Its own code is that of the first."""
+
+    def __init__(self, faults: Sequence[TakeFault]) -> None:
+        super().__init__(faults[0].code, " ".join(fault.detail for fault in faults))
+        self.faults = faults
 
 
 class UnauthorizedError(SaysoError):

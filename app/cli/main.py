@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from app import __version__
-from app.cli import demo, evaluation, keys, reports, server, speakers, trail, train, voice
+from app.cli import demo, evaluation, keys, live_eer, reports, server, speakers, trail, train, voice
 from core.errors import SaysoError
 
 USER_ERROR = 2
@@ -17,7 +17,7 @@ sayso = typer.Typer(
     pretty_exceptions_enable=False,  # a plain traceback shows no local variables, and so no keys
     rich_markup_mode=None,  # importing Rich would double the time that --help takes
 )
-for module in (server, demo, voice, speakers, trail, keys, reports, evaluation, train):
+for module in (server, demo, voice, speakers, trail, live_eer, keys, reports, evaluation, train):
     sayso.add_typer(module.commands)
 
 

@@ -8,7 +8,7 @@ import typer
 
 from app.cli.client import DEFAULT_URL, AsJson, Client, Columns, Json, Key, Url, given
 from app.cli.terminal import add_group, local_time
-from app.cli.voice import SpeakerId
+from app.cli.voice import Channel, PhraseId, RawEncoding, RawRate, SpeakerId
 
 commands = typer.Typer()
 speakers = add_group(commands, "speakers", "List, suspend, unlock, export and erase speakers.")
@@ -102,6 +102,40 @@ def consent(
     client = Client(url, key, as_json)
     made = client.call("POST", "speakers", speaker, "consents", json={"text": text})
     client.show(made, f"Recorded the consent of {speaker}.")
+
+
+@speakers.command()
+def add_take(
+    speaker: SpeakerId,
+    file: Annotated[Path, typer.Argument(help="A take of the passphrase; - for standard input.")],
+    phrase: PhraseId = "default",
+    channel: Channel = None,
+    encoding: RawEncoding = None,
+    sample_rate: RawRate = None,
+    url: Url = DEFAULT_URL,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add a take that you know to be theirs to a voiceprint."""
+    client = Client(url, key, as_json)
+    fields = given(channel=channel, encoding=encoding, sample_rate=sample_rate)
+    target = ("speakers", speaker, "phrases", phrase, "takes")
+    held = client.call("POST", *target, data=fields, files=[client.upload("file", file)])
+    client.show(held, f"Added. Takes added to {phrase} of {speaker}: {len(held['added_takes'])}.")
+
+
+@speakers.command()
+def drop_takes(
+    speaker: SpeakerId,
+    phrase: PhraseId = "default",
+    url: Url = DEFAULT_URL,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """Drop a voiceprint's added takes, which leaves it as it was enrolled."""
+    client = Client(url, key, as_json)
+    client.send("DELETE", "speakers", speaker, "phrases", phrase, "takes")
+    client.show({"dropped": speaker, "phrase_id": phrase}, "Dropped the added takes.")
 
 
 @speakers.command()

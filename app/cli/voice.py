@@ -47,6 +47,7 @@ def enroll(
     phrase: PhraseId = "default",
     replace: Annotated[bool, typer.Option("--replace", help="Replace an enrolment.")] = False,
     consent: Annotated[str | None, typer.Option(help="Their consent, stored as text.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check the takes.")] = False,
     channel: Channel = None,
     encoding: RawEncoding = None,
     sample_rate: RawRate = None,
@@ -57,12 +58,15 @@ def enroll(
     """Enrol a speaker with a running service."""
     client = Client(url, key, as_json)
     fields = given(speaker_id=speaker, phrase_id=phrase, replace=replace, consent=consent)
+    fields |= given(dry_run=dry_run)
     fields |= given(channel=channel, encoding=encoding, sample_rate=sample_rate)
     takes = [client.upload("files", file) for file in files]
     made = client.call("POST", "enroll", data=fields, files=takes)
     client.show(
         made,
-        f"Enrolled {made['speaker_id']}, passphrase {made['phrase_id']}.",
+        "The takes are good. Nothing was stored."
+        if dry_run
+        else f"Enrolled {made['speaker_id']}, passphrase {made['phrase_id']}.",
         *(f"  Take {number}: {_heard(take)}" for number, take in enumerate(made["takes"], 1)),
     )
 
@@ -76,6 +80,8 @@ def verify(
     scorer: Annotated[Scorer | None, typer.Option(help="By default, the service's.")] = None,
     noise: Annotated[str, typer.Option(help="A noise dictionary's name.")] = "auto",
     reference: Annotated[str | None, typer.Option(help="Your own id for the attempt.")] = None,
+    false_accept_rate: Annotated[float | None, typer.Option(help="For this try only.")] = None,
+    learn: Annotated[bool, typer.Option("--learn", help="Keep a clear accept as a take.")] = False,
     channel: Channel = None,
     encoding: RawEncoding = None,
     sample_rate: RawRate = None,
@@ -89,8 +95,10 @@ def verify(
     4 if the speaker is locked out or suspended, and 5 if the service is unavailable.
     """
     client = Client(url, key, as_json)
-    method = given(enhancer=enhancer, scorer=scorer, noise=noise)
-    fields = given(speaker_id=speaker, phrase_id=phrase, reference=reference)
+    method = given(
+        enhancer=enhancer, scorer=scorer, noise=noise, false_accept_rate=false_accept_rate
+    )
+    fields = given(speaker_id=speaker, phrase_id=phrase, reference=reference, learn=learn)
     fields |= given(channel=channel, encoding=encoding, sample_rate=sample_rate)
     reply = client.call("POST", "verify", data=fields | method, files=[client.upload("file", file)])
     lines = explained(reply)

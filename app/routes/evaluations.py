@@ -10,10 +10,12 @@ from app.routes.dependencies import CallerDep, ContextDep, QueueDep
 from app.routes.forms import content_of
 from app.routes.guard import guarded_router
 from app.schemas.fields import Text
+from app.schemas.live_eer import EerQuery, LiveEer
 from app.schemas.paging import Page
 from app.usecases.evaluation import evaluations, reports
 from app.usecases.evaluation.evaluations import Evaluation, EvaluationFilter
-from app.usecases.evaluation.live_eer import EerQuery, LiveEer, live_eer
+from app.usecases.evaluation.live_eer import live_eer
+from app.usecases.evaluation.live_eer_csv import to_csv
 from app.usecases.evaluation.reports import ReportFilter, ResultFilter
 from core.evaluation.corpora.files import MAX_ZIP_BYTES
 from core.evaluation.plan import Plan
@@ -36,10 +38,14 @@ class ReportQuery(ResultFilter):
     format: Format = "json"
 
 
-@router.get("/admin/eer")
-def read_live_eer(query: Annotated[EerQuery, Query()], context: ContextDep) -> LiveEer:
-    """From the labelled attempts of one method and model version, without replays."""
-    return live_eer(context, query)
+@router.get("/admin/eer", response_model=LiveEer, responses={200: {"content": {"text/csv": {}}}})
+def read_live_eer(query: Annotated[EerQuery, Query()], context: ContextDep) -> LiveEer | Response:
+    """From the labelled attempts of one method, without replays."""
+    report = live_eer(context, query)
+    if query.format == "json":
+        return report
+    saved_as = {"Content-Disposition": 'inline; filename="sayso-eer.csv"'}
+    return Response(to_csv(report), media_type="text/csv", headers=saved_as)
 
 
 @uploading.post("/admin/evaluations", status_code=202)

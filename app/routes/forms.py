@@ -6,7 +6,7 @@ from fastapi import Header, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.routes.bodies import MAX_FIELD_BYTES
-from app.schemas.fields import Identifier, Prose, Text
+from app.schemas.fields import Identifier, Prose, Rate, Text
 from app.settings import MAX_TAKES
 from app.usecases.voice.claims import DEFAULT_PHRASE, Claim, Upload
 from core.audio.decoding import MAX_BYTES, MAX_CHANNELS, MAX_RATE, MIN_RATE
@@ -24,6 +24,11 @@ IdempotencyKey = Annotated[
         description="Any unique text. The same request with it again gets the first reply.",
     ),
 ]
+REPEATED = "Idempotent-Replayed"
+REPEATED_HEADER = {
+    "description": "`true` if this is the reply to an earlier request with this Idempotency-Key.",
+    "schema": {"type": "string"},
+}
 
 
 class AudioForm(BaseModel):
@@ -72,6 +77,7 @@ class EnrolForm(_ClaimForm):
     )
     replace: bool = Field(default=False, description="Needs the scope `manage`.")
     consent: Prose | None = Field(default=None, description="Stored with the time.")
+    dry_run: bool = Field(default=False, description="Checks one to ten takes, and stores nothing.")
 
     @property
     def takes(self) -> list[Upload]:
@@ -81,7 +87,7 @@ class EnrolForm(_ClaimForm):
         ]
 
 
-class VerifyForm(_ClaimForm):
+class ProbeForm(_ClaimForm):
     file: UploadFile = Field(description="One try at the passphrase.")
     enhancer: Enhancer | None = Field(default=None, description="By default `nnsc`.")
     scorer: Scorer | None = Field(default=None, description="By default `fusion`.")
@@ -91,6 +97,25 @@ class VerifyForm(_ClaimForm):
     @property
     def upload(self) -> Upload:
         return self.upload_of(self.file)
+
+
+class VerifyForm(ProbeForm):
+    false_accept_rate: Rate | None = Field(
+        default=None,
+        description="For this request only. One looser than the service's needs a key whose "
+        "`max_false_accept_rate` allows it.",
+    )
+    learn: bool = Field(
+        default=False, description="Keeps a clear accept as an added take. Needs the scope `learn`."
+    )
+
+
+class TakeForm(AudioForm):
+    file: UploadFile = Field(description="The passphrase, from someone whom you have identified.")
+    attempt_id: Text | None = Field(
+        default=None,
+        description="The attempt that it came from. Labelling that `impostor` drops the take.",
+    )
 
 
 def content_of(file: UploadFile) -> bytes:

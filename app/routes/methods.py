@@ -6,7 +6,7 @@ from fastapi import File, Query, Response, UploadFile
 from pydantic import Field
 
 from app.routes.dependencies import CallerDep, ContextDep, QueueDep
-from app.routes.forms import MAX_UPLOAD_BYTES, AudioForm, VerifyForm
+from app.routes.forms import MAX_UPLOAD_BYTES, AudioForm, ProbeForm
 from app.routes.guard import guarded_router
 from app.schemas.fields import Identifier
 from app.schemas.paging import Page, PageQuery
@@ -21,7 +21,7 @@ from core.verification.noise_check import MIN_NOISE
 router = guarded_router("admin", tag="Methods", max_bytes=MAX_UPLOAD_BYTES)
 
 
-class ExperimentForm(VerifyForm):
+class ExperimentForm(ProbeForm):
     add_noise: Identifier | None = Field(
         default=None, description="Mixes in noise made from the dictionary of this name."
     )

@@ -1,7 +1,8 @@
 """Every error as RFC 9457 problem JSON."""
 
 import logging
-from collections.abc import Mapping
+import operator
+from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
@@ -35,6 +36,12 @@ FRAMEWORK_FAULTS = {
 MAX_FAULTS_NAMED = 5
 
 
+class FaultyTake(BaseModel):
+    take: int = Field(description="Counted from 1.")
+    code: ErrorCode = Field(examples=["too_noisy"])
+    detail: str
+
+
 class Problem(BaseModel):
     type: str = "about:blank"
     title: str = Field(examples=["Not Found"])
@@ -42,6 +49,9 @@ class Problem(BaseModel):
     code: ErrorCode = Field(description="Stable, for programs.", examples=["not_enrolled"])
     detail: str = Field(description="The cause and the remedy, for people.")
     request_id: str
+    errors: list[FaultyTake] = Field(
+        default=[], exclude_if=operator.not_, description="If takes are refused, each faulty one."
+    )
 
 
 def documented(description: str) -> dict[str, Any]:
@@ -51,13 +61,23 @@ def documented(description: str) -> dict[str, Any]:
 
 
 def problem(
-    request: Request, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
+    request: Request,
+    status: int,
+    code: str,
+    detail: str,
+    headers: Mapping[str, str] | None = None,
+    takes: Sequence[FaultyTake] = (),
 ) -> Response:
     request.state.code = code  # for the log and the metrics
     title = HTTPStatus(status).phrase
     printable = detail.encode(errors="replace").decode()  # JSON input can hold lone surrogates
     body = Problem(
-        title=title, status=status, code=code, detail=printable, request_id=logs.request_id.get()
+        title=title,
+        status=status,
+        code=code,
+        detail=printable,
+        request_id=logs.request_id.get(),
+        errors=list(takes),
     )
     return Response(body.model_dump_json(), status, headers, MEDIA_TYPE)
 
@@ -77,7 +97,9 @@ def _refusal(request: Request, error: SaysoError) -> Response:
         headers["WWW-Authenticate"] = "Bearer"
     if isinstance(error, errors.UnavailableError) and error.__cause__:
         log.error(error.code, extra={"cause": str(error.__cause__)})
-    return problem(request, status, error.code, error.detail, headers)
+    faults = error.faults if isinstance(error, errors.FaultyTakesError) else ()
+    takes = [FaultyTake(**vars(fault)) for fault in faults]
+    return problem(request, status, error.code, error.detail, headers, takes)
 
 
 def _describe(fault: Mapping[str, Any]) -> str:

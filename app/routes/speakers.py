@@ -2,13 +2,15 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, File, Query, Response
 
-from app.routes.dependencies import CallerDep, ContextDep
+from app.routes.dependencies import CallerDep, ContextDep, QueueDep
+from app.routes.forms import MAX_UPLOAD_BYTES, REPEATED, REPEATED_HEADER, IdempotencyKey, TakeForm
 from app.routes.guard import guarded_router
 from app.schemas.fields import Identifier, Prose, Text
 from app.schemas.paging import Page
 from app.schemas.speakers import (
+    AddedTakes,
     Consent,
     ConsentRequest,
     Erasure,
@@ -20,11 +22,15 @@ from app.schemas.speakers import (
     Suspension,
 )
 from app.usecases.speakers import export, speakers
+from app.usecases.voice import learning
 from app.usecases.voice.claims import Claim
+from app.usecases.voice.learning import TakeRequest
 
 prompting = guarded_router("verify", "enroll", "support", "manage", tag="Speakers")
 supporting = guarded_router("support", "manage", tag="Speakers")
 managing = guarded_router("manage", tag="Speakers")
+adding = guarded_router("learn", tag="Speakers", max_bytes=MAX_UPLOAD_BYTES)
+dropping = guarded_router("learn", "manage", tag="Speakers")
 
 ZIP = "application/zip"
 RECEIPT = "Erasure-Receipt"
@@ -121,6 +127,38 @@ def export_speaker(speaker_id: Identifier, context: ContextDep, caller: CallerDe
     return Response(export.export(context, caller, speaker_id), media_type=ZIP, headers=saved_as)
 
 
+@adding.post(
+    "/speakers/{speaker_id}/phrases/{phrase_id}/takes",
+    status_code=201,
+    responses={201: {"headers": {REPEATED: REPEATED_HEADER}}},
+)
+async def add_take(
+    speaker_id: Identifier,
+    phrase_id: Identifier,
+    form: Annotated[TakeForm, File()],
+    context: ContextDep,
+    caller: CallerDep,
+    queue: QueueDep,
+    response: Response,
+    idempotency_key: IdempotencyKey = None,
+) -> AddedTakes:
+    """Adds a take whose speaker you vouch for. Of added takes, the newest seven are kept."""
+    claim, upload = Claim(speaker_id, phrase_id), form.upload_of(form.file)
+    request = TakeRequest(claim, upload, form.attempt_id, idempotency_key)
+    reply, repeated = await queue.run(learning.add_vouched_take, context, caller, request)
+    if repeated:
+        response.headers[REPEATED] = "true"
+    return reply
+
+
+@dropping.delete("/speakers/{speaker_id}/phrases/{phrase_id}/takes", status_code=204)
+def drop_added_takes(
+    speaker_id: Identifier, phrase_id: Identifier, context: ContextDep, caller: CallerDep
+) -> None:
+    """Leaves the voiceprint as it was enrolled."""
+    learning.drop_added_takes(context, caller, Claim(speaker_id, phrase_id))
+
+
 router = APIRouter()
-for routes in (prompting, supporting, managing):
+for routes in (prompting, supporting, managing, adding, dropping):
     router.include_router(routes)

@@ -28,6 +28,12 @@ class AddedTake(BaseModel):
     quality: Quality
 
 
+class AddedTakes(BaseModel):
+    speaker_id: str = Field(examples=["alice"])
+    phrase_id: str = Field(examples=["default"])
+    added_takes: list[AddedTake] = Field(description="All that are now held, oldest first.")
+
+
 class Phrase(BaseModel):
     phrase_id: str = Field(examples=["default"])
     enrolled_at: datetime
@@ -41,6 +47,10 @@ class Phrase(BaseModel):
 class Enrolled(Phrase):
     speaker_id: str = Field(examples=["alice"])
     replaced: bool = Field(examples=[False])
+
+
+class CheckedTakes(BaseModel):
+    takes: list[Quality]
 
 
 class Lock(BaseModel):

@@ -1,53 +1,36 @@
 """Attempts as evidence of error rates. Replays, which say nothing of a voice, are left out."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, RowMapping, func, select
 
-from app.storage.schema import first_id_at
+from app.storage import history
 from app.storage.tables import attempts
 
 _NOT_REPLAYED = attempts.c.reason.is_distinct_from("replay")
-_COLUMNS = ("id", "created_at", "speaker_id", "decision", "score", "snr_db", "label", "evidence")
+_COLUMNS = (
+    *("id", "created_at", "speaker_id", "phrase_id", "api_key_id", "model_version", "decision"),
+    *("score", "threshold", "false_accept_rate", "snr_db", "bandwidth_hz", "label", "evidence"),
+)
+
+type Selection = Sequence[ColumnElement[bool]]
 
 
-@dataclass(frozen=True)
-class Selection:
-    enhancer: str
-    scorer: str
-    model_version: str
-    noise: str | None
-    since: datetime | None
-    until: datetime | None
-    min_snr: float | None
-    max_snr: float | None
-
-    def conditions(self) -> list[ColumnElement[bool]]:
-        column = attempts.c
-        conditions = [
-            column.model_version == self.model_version,
-            column.enhancer == self.enhancer,
-            column.scorer == self.scorer,
-            _NOT_REPLAYED,
-        ]
-        if self.noise:
-            conditions.append(column.noise == self.noise)
-        if self.since:
-            conditions.append(column.id >= first_id_at(self.since))
-        if self.until:
-            conditions.append(column.id < first_id_at(self.until))
-        if self.min_snr is not None:
-            conditions.append(column.snr_db >= self.min_snr)
-        if self.max_snr is not None:
-            conditions.append(column.snr_db < self.max_snr)
-        return conditions
+def selection(ranges: Mapping[str, tuple[float | None, float | None]], **filters: Any) -> Selection:
+    """`ranges` has a column's lowest value, and the value that it stays below."""
+    conditions = [*history.matching(attempts, **filters), _NOT_REPLAYED]
+    for name, (low, high) in ranges.items():
+        if low is not None:
+            conditions.append(attempts.c[name] >= low)
+        if high is not None:
+            conditions.append(attempts.c[name] < high)
+    return conditions
 
 
 def count(connection: Connection, selection: Selection) -> tuple[int, int]:
     """How many attempts there are, and how many of them have a label."""
-    query = select(func.count(), func.count(attempts.c.label)).where(*selection.conditions())
+    query = select(func.count(), func.count(attempts.c.label)).where(*selection)
     total, labelled = connection.execute(query).one()
     return total, labelled
 
@@ -55,7 +38,7 @@ def count(connection: Connection, selection: Selection) -> tuple[int, int]:
 def newest(
     connection: Connection, selection: Selection, label: str, limit: int
 ) -> Sequence[RowMapping]:
-    query = select(*attempts.c[_COLUMNS]).where(attempts.c.label == label, *selection.conditions())
+    query = select(*attempts.c[_COLUMNS]).where(attempts.c.label == label, *selection)
     return connection.execute(query.order_by(attempts.c.id.desc()).limit(limit)).mappings().all()
 
 

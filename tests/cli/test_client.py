@@ -94,6 +94,28 @@ def test_a_piped_login_is_found_labelled_and_counted(sayso, server, speaker_id):
     assert json.loads(sayso("attempts", *theirs, "--json").stdout)[0]["label"] is None
 
 
+def test_takes_are_checked_added_and_dropped(sayso, speaker_id):
+    assert "Nothing was stored" in sayso("enroll", speaker_id, ALICE[0], "--dry-run").stdout
+    assert sayso("enroll", speaker_id, *ALICE).exit_code == 0
+    assert sayso("speakers", "add-take", speaker_id, EXAMPLES / "alice-5.wav").exit_code == 0
+    options = ("--learn", "--false-accept-rate", 0.0005)
+    assert "Kept as" in sayso("verify", speaker_id, EXAMPLES / "alice-9.wav", *options).stdout
+    assert "2 added" in sayso("speakers", "show", speaker_id).stdout
+    sayso("speakers", "drop-takes", speaker_id)
+    assert "0 added" in sayso("speakers", "show", speaker_id).stdout
+
+
+def test_the_eer_is_printed_as_a_table_and_as_csv(sayso, server, speaker_id):
+    server.enroll(speaker_id, phrase_id=speaker_id).raise_for_status()
+    for take, rate in ("bob-4", 0.001), ("bob-5", 0.0005):
+        made = server.verify(speaker_id, take, phrase_id=speaker_id, false_accept_rate=rate)
+        sayso("label", made.json()["attempt_id"], "impostor")
+    table = sayso("eer", "--phrase", speaker_id).stdout
+    assert table.splitlines()[1].split() == ["all", "0", "2", "-", "0.00%", "-"]
+    assert "rate 0.0005" in table
+    assert sayso("eer", "--phrase", speaker_id, "--csv").stdout.startswith("by,period,")
+
+
 def test_the_help_desk_suspends_unlocks_and_proves_an_erasure(sayso, server, speaker_id):
     server.enroll(speaker_id).raise_for_status()
     locked = ("speakers", "--locked", "--prefix", speaker_id)

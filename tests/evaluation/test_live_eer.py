@@ -1,5 +1,6 @@
 """/admin/eer, on attempts with planted scores and on real ones."""
 
+import csv
 import secrets
 from datetime import UTC, datetime, timedelta
 
@@ -10,6 +11,7 @@ from app.storage.schema import new_id
 from app.storage.tables import attempts
 
 TODAY = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+MONTH = TODAY.replace(day=1)
 
 
 @pytest.fixture
@@ -108,6 +110,57 @@ def test_periods_and_snrs_are_told_apart(history):
     assert bands == [(None, 5, 0.25), (20, None, 0)]
     assert history.eer(until=TODAY.isoformat())["eer"] == history.eer(max_snr=5)["eer"] == 0.25
     assert history.eer(since=str(TODAY.date()))["eer"] == history.eer(min_snr=5)["eer"] == 0
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "breakdown", "field", "query"),
+    [
+        ("phrase_id", ("pay", "door"), "by_phrase", "phrase_id", {"phrase_id": "pay"}),
+        ("api_key_id", ("shop", "line"), "by_key", "key_id", {"key_id": "shop"}),
+        ("false_accept_rate", (0.01, 0.001), "by_rate", "setting", {"false_accept_rate": 0.01}),
+        (
+            "bandwidth_hz",
+            (5250, 7000),
+            "by_bandwidth",
+            "min_bandwidth_hz",
+            {"max_bandwidth_hz": 7e3},
+        ),
+    ],
+)
+def test_groups_are_told_apart(history, column, values, breakdown, field, query):
+    history.add_overlapping(**{column: values[0]})
+    history.add("genuine", [50] * 10, **{column: values[1]})
+    history.add("impostor", [0] * 10, **{column: values[1]})
+    groups = [(each[field], each["eer"]) for each in history.eer()[breakdown]]
+    assert groups == [(values[0], 0.25), (values[1], 0)]
+    assert history.eer(**query)["eer"] == 0.25
+
+
+def test_versions_are_pooled_by_each_scores_distance_from_its_threshold(history, speaker_id):
+    for version, shift in ("older", 0), ("newer", 100):
+        columns = {"model_version": version, "threshold": shift + 20, "phrase_id": speaker_id}
+        history.add("genuine", [shift + 30] * 10, **columns)
+        history.add("impostor", [shift] * 10, **columns)
+    report = history.eer(model_version="all", phrase_id=speaker_id)
+    assert (report["eer"], report["attempts"]) == (0, 40)
+    assert {each["model_version"] for each in report["by_model_version"]} == {"older", "newer"}
+
+
+def test_a_month_ends_at_midnight_in_the_zone_given(history):
+    history.add_overlapping(created_at=MONTH - timedelta(hours=1))
+    in_tokyo = history.eer(time_zone="Asia/Tokyo", since=str(MONTH.date()))
+    assert [each["period"] for each in in_tokyo["by_period"]] == [str(MONTH.date())]
+    assert history.eer(since=str(MONTH.date()))["attempts"] == 0
+
+
+def test_the_csv_has_a_row_for_each_group_and_runs_no_formula(history, server):
+    history.add_overlapping(phrase_id="=1+1")
+    query = {"model_version": history.eer()["model_version"], "format": "csv"}
+    text = server.admin.get("/admin/eer", params=query).text
+    rows = {row["by"]: row for row in csv.DictReader(text.splitlines())}
+    assert (rows["all"]["eer"], rows["all"]["genuine"]) == ("0.25", "20")
+    assert float(rows["all"]["eer_low"]) < 0.25 < float(rows["all"]["eer_high"])
+    assert (rows["phrase"]["phrase_id"], rows["snr"]["min_snr"]) == ("'=1+1", "20.0")
 
 
 def test_a_labelled_login_is_decided_again_under_stricter_settings(sqlite_server):

@@ -83,6 +83,36 @@ def test_a_refusal_names_the_take_and_stores_nothing(sqlite_server, speaker_id, 
     assert not sqlite_server.deployment.rows(tables.speakers, speaker_id=speaker_id)
 
 
+def test_a_refusal_lists_every_faulty_take(sqlite_server, speaker_id):
+    takes = [b"not audio", "alice-1", SILENCE, "alice-2", "alice-3", "alice-1"]
+    for dry_run in (False, True):
+        response = sqlite_server.enroll(speaker_id, takes, dry_run=dry_run)
+        assert outcome(response) == (422, "unreadable_audio")
+        errors = response.json()["errors"]
+        assert [(each["take"], each["code"]) for each in errors] == [
+            (1, "unreadable_audio"),
+            (3, "too_little_speech"),
+            (6, "duplicate_recording"),
+        ]
+        assert all(each["detail"].startswith(f"Take {each['take']}") for each in errors)
+
+
+def test_a_dry_run_checks_even_one_take_and_stores_nothing(sqlite_server, speaker_id):
+    for takes in (["alice-1"], takes_of("alice")):
+        response = sqlite_server.enroll(speaker_id, takes, dry_run=True, consent="Yes.")
+        assert (response.status_code, len(response.json()["takes"])) == (200, len(takes))
+    for table in (tables.speakers, tables.audit_events):
+        assert not sqlite_server.deployment.rows(table, speaker_id=speaker_id)
+    assert outcome(sqlite_server.enroll(speaker_id, [b""], dry_run=True))[0] == 422
+
+
+def test_one_take_is_enough_where_the_setting_says_so(sqlite_deployment):
+    server = sqlite_deployment.start(min_takes=1)
+    assert server.enroll("alice", ["alice-1"]).status_code == 201
+    assert outcome(server.verify("alice", "alice-9")) == ACCEPTED
+    assert outcome(server.verify("alice", "bob-4")) == ("reject", "voice_mismatch")
+
+
 def test_a_refused_replacement_leaves_the_enrolment(server, alice):
     assert server.enroll(alice, ["bob-1", "bob-2", SILENCE], replace=True).status_code == 422
     assert outcome(server.verify(alice, "alice-9")) == ACCEPTED

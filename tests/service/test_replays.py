@@ -1,6 +1,7 @@
 from collections import Counter
 from datetime import UTC, datetime
 from functools import partial
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -8,8 +9,13 @@ import pytest
 from app.runtime.context import open_context
 from app.settings import Settings
 from app.storage import fingerprints, speakers, tables
+from app.usecases.callers import COMMAND_LINE
+from app.usecases.voice import verification
+from app.usecases.voice.claims import Claim, Upload
+from app.usecases.voice.enrolling import EnrolRequest, enrol
 from benchmarks.disguises import at_speed, at_tempo
-from tests.harness import at_once, outcome
+from core.verification.methods import Method
+from tests.harness import at_once, audio_bytes, outcome, takes_of
 from tests.service.sounds import encoded, samples_of, saved, with_noise
 
 ACCEPTED, REPLAY = ("accept", None), ("reject", "replay")
@@ -61,6 +67,30 @@ def test_the_last_200_accepted_recordings_are_remembered_and_all_takes(tmp_path)
         assert heard.fingerprints == [b"take", *accepted[-200:]]
         assert stored(fingerprints.EMPTY_HISTORY, 0) == heard
         assert len(database.execute(tables.fingerprints.select()).all()) == 201
+
+
+def test_a_history_that_is_ahead_of_the_database_is_read_anew(replicas, speaker_id):
+    one, other = replicas
+    one.enroll(speaker_id).raise_for_status()
+    assert outcome(one.verify(speaker_id, "alice-9")) == ACCEPTED
+    with one.deployment.transaction() as connection:  # as a failover to a lagging standby does
+        connection.execute(tables.fingerprints.delete().filter_by(speaker_id=speaker_id, serial=4))
+        speakers.change(connection, speaker_id, last_fingerprint=3)
+    assert outcome(one.verify(speaker_id, "bob-4")) == ("reject", "voice_mismatch")
+    assert outcome(other.verify(speaker_id, "alice-6")) == ACCEPTED
+    assert outcome(one.verify(speaker_id, "alice-6")) == REPLAY
+
+
+def test_a_login_is_one_commit_that_waits_for_the_disk(tmp_path, monkeypatch):
+    takes = [Upload(name, audio_bytes(name)) for name in (*takes_of("alice"), "alice-9")]
+    with open_context(Settings(data_dir=tmp_path)) as context:
+        enrol(context, COMMAND_LINE, EnrolRequest(Claim("ann"), takes[:3]))
+        monkeypatch.setattr(context.database, "write", write := Mock(wraps=context.database.write))
+        request = verification.VerifyRequest(
+            Claim("ann"), takes[3], Method(), idempotency_key="a login"
+        )
+        assert verification.verify(context, COMMAND_LINE, request)[0].decision == "accept"
+    write.assert_called_once_with()
 
 
 def test_a_retry_gets_the_first_reply_and_is_one_attempt(replicas, speaker_id):

@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -10,6 +11,8 @@ from tests.harness import outcome
 from tests.service.sounds import SILENCE, call_between, encoded, samples_of, saved, white_noise
 
 ACCEPTED = ("accept", None)
+RETRYABLE = {"Idempotency-Key": "a payment"}
+RATE_NOT_PERMITTED = "false_accept_rate_not_permitted"
 TIME = np.arange(48_000) / 16_000
 
 
@@ -41,6 +44,54 @@ def test_an_attempt_still_lists_when_its_method_is_gone(server, alice):
     assert server.admin.get(f"/speakers/{alice}/export").status_code == 200
 
 
+def test_a_stricter_rate_raises_the_threshold_and_is_recorded(server, alice):
+    verify = partial(server.verify, alice, "bob-4")
+    usual, strict = verify().json(), verify(false_accept_rate=0.0002, headers=RETRYABLE).json()
+    assert (strict["false_accept_rate"], strict["score"]) == (0.0002, usual["score"])
+    assert strict["threshold"] > usual["threshold"]
+    filters = {"speaker_id": alice, "false_accept_rate": 0.0002}
+    (listed,) = server.admin.get("/admin/attempts", params=filters).json()["items"]
+    assert listed["attempt_id"] == strict["attempt_id"]
+    assert outcome(verify(headers=RETRYABLE)) == (422, "idempotency_key_reused")
+
+
+def test_a_looser_rate_needs_a_key_that_allows_it(lenient):
+    request = {"scopes": ["verify"], "max_false_accept_rate": 0.01}
+    allowed = lenient.client(lenient.admin.post("/admin/keys", json=request).json()["key"])
+    verify, refused = partial(lenient.verify, "alice", "alice-9"), (403, RATE_NOT_PERMITTED)
+    assert outcome(verify(false_accept_rate=0.002)) == refused
+    assert outcome(verify(false_accept_rate=0.02, client=allowed)) == refused
+    loose = verify(false_accept_rate=0.01, client=allowed).json()
+    assert loose["threshold"] < verify(client=allowed).json()["threshold"]
+
+
+def test_the_bandwidth_is_measured_and_stored(server, alice):
+    telephone = saved(resample_poly(samples_of("alice-6"), 1, 2), 8000)
+    takes = ("alice-9", telephone, SILENCE)
+    wide, narrow, silent = (server.verify(alice, take).json()["quality"] for take in takes)
+    assert 3000 <= narrow["bandwidth_hz"] <= 4000 < wide["bandwidth_hz"]
+    assert silent["bandwidth_hz"] is None
+    listed = server.admin.get("/admin/attempts", params={"speaker_id": alice}).json()["items"]
+    assert [attempt["quality"] for attempt in listed] == [silent, narrow, wide]
+
+
+def test_a_spoilt_take_gets_a_reason_to_advise_on_and_costs_a_try(sqlite_server, speaker_id):
+    sqlite_server.enroll(speaker_id).raise_for_status()
+    take = samples_of("alice-9")
+    third = len(take) // 3
+    spoilt = [
+        np.clip(samples_of("bob-4") * 200, -1, 1),
+        take[: third + np.abs(take[third : 2 * third]).argmax()],  # in the middle of a vowel
+        np.concatenate([take, samples_of("alice-6"), samples_of("alice-7")]),
+    ]
+    replies = [sqlite_server.verify(speaker_id, saved(each)).json() for each in spoilt]
+    assert [(each["reason"], each["attempts_remaining"]) for each in replies] == [
+        ("clipped_audio", 4),
+        ("cut_off", 3),
+        ("too_much_speech", 2),
+    ]
+
+
 def test_an_unknown_speaker_or_phrase_is_not_found(server, alice):
     assert outcome(server.verify(alice.upper(), "alice-9")) == (404, "not_enrolled")
     assert outcome(server.verify(alice, "alice-9", phrase_id="other")) == (404, "not_enrolled")
@@ -51,6 +102,9 @@ def test_an_unknown_speaker_or_phrase_is_not_found(server, alice):
     [
         ({"scorer": "plda"}, "invalid_request"),
         ({"phrase": "misspelt field"}, "invalid_request"),
+        ({"false_accept_rate": 0}, "invalid_request"),
+        ({"false_accept_rate": "nan"}, "invalid_request"),
+        ({"false_accept_rate": 1e-12}, "unsupported_false_accept_rate"),
         ({"noise": "nowhere"}, "unknown_noise"),
         ({"channel": 1}, "no_such_channel"),
     ],

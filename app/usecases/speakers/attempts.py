@@ -23,6 +23,8 @@ from app.storage import history
 from app.storage.tables import attempts
 from app.usecases import audit
 from app.usecases.callers import Caller
+from app.usecases.voice import learning
+from app.usecases.voice.claims import Claim
 
 
 def from_row[Kind: Attempt](kind: type[Kind], row: Mapping[Any, Any]) -> Kind:
@@ -44,7 +46,7 @@ def list_attempts(context: Context, query: AttemptQuery) -> Page[Attempt]:
 
 
 def count_attempts(context: Context, query: AttemptFilter) -> Counts:
-    with context.database.read() as connection:
+    with context.database.read(patient=True) as connection:
         rows = history.count_outcomes(connection, **_as_columns(query))
     counts = [Count.model_validate(row) for row in rows]
     return Counts(attempts=sum(count.attempts for count in counts), by_outcome=counts)
@@ -57,8 +59,16 @@ def get_attempt(context: Context, attempt_id: str) -> AttemptDetail:
 
 def set_label(context: Context, caller: Caller, attempt_id: str, label: Label | None) -> Attempt:
     with context.database.write() as connection:
+        row = _existing(history.find_attempt(connection, attempt_id))
+        dropped = False
+        # Before the label, to lock the speaker before the attempt, as an erasure does.
+        if label == "impostor" and row["speaker_id"]:
+            claim = Claim(row["speaker_id"], row["phrase_id"])
+            dropped = learning.drop_learnt_from(connection, caller, claim, attempt_id)
         row = _existing(history.set_label(connection, attempt_id, label))
         audit.record(connection, caller, "label", detail=f"{attempt_id} {label or 'none'}")
+    if dropped:
+        context.forget_deleted()
     return from_row(Attempt, row)
 
 

@@ -37,7 +37,8 @@ def export(context: Context, caller: Caller, speaker_id: str) -> bytes:
         archive.writestr("record.json", record.model_dump_json(indent=2), zipfile.ZIP_DEFLATED)
         for row in enrolments.of_speakers(connection, [speaker_id]):
             enrolment = Enrolment(row["id"], speaker_id, row["phrase_id"])
-            for name, content in _files(context, connection, enrolment).items():
+            own = len(row["takes"])
+            for name, content in _files(context, connection, enrolment, own).items():
                 archive.writestr(f"{record.folders[enrolment.phrase_id]}/{name}", content)
         heard = fingerprints.catch_up(
             connection, context.cipher, speaker_id, fingerprints.EMPTY_HISTORY, 0
@@ -60,9 +61,12 @@ def _record(context: Context, connection: Connection, speaker_id: str) -> Record
     )
 
 
-def _files(context: Context, connection: Connection, enrolment: Enrolment) -> dict[str, bytes]:
+def _files(
+    context: Context, connection: Connection, enrolment: Enrolment, own: int
+) -> dict[str, bytes]:
     audio = enrolments.load_audio(connection, context.cipher, enrolment)
     names = enrolments.part_names(connection, enrolment)
     parts = enrolments.load_parts(connection, context.cipher, enrolment, names)
-    takes = {f"take-{number}.flac": flac for number, flac in enumerate(audio, 1)}
+    takes = {f"take-{number}.flac": flac for number, flac in enumerate(audio[:own], 1)}
+    takes |= {f"added-take-{number}.flac": flac for number, flac in enumerate(audio[own:], 1)}
     return takes | {f"voiceprint/{name}.safetensors": pack(parts[name]) for name in parts}

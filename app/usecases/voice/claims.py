@@ -64,12 +64,16 @@ def choose_method(
     )
 
 
-def find_enrolment(context: Context, claim: Claim) -> Enrolment:
+def find_enrolled(context: Context, claim: Claim) -> tuple[SpeakerRow, Enrolment]:
     with context.database.read() as connection:
-        enrolment = enrolments.find(connection, claim.speaker_id, claim.phrase_id)
-    if enrolment is None:
+        found = speakers.find_enrolled(connection, claim.speaker_id, claim.phrase_id)
+    if found is None:
         raise not_enrolled()
-    return enrolment
+    return found
+
+
+def find_enrolment(context: Context, claim: Claim) -> Enrolment:
+    return find_enrolled(context, claim)[1]
 
 
 def lock_enrolled(connection: Connection, used: Enrolment) -> tuple[SpeakerRow, Enrolment]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
-from app.errors import ConflictError, ForbiddenError
+from app.errors import ConflictError, FaultyTakesError, ForbiddenError
 from app.runtime.context import Context
 from app.schemas.attempts import Quality
-from app.schemas.speakers import Enrolled
+from app.schemas.speakers import CheckedTakes, Enrolled
 from app.storage import consents, enrolments, fingerprints, speakers
 from app.storage.enrolments import Enrolment
 from app.storage.schema import new_id, now
@@ -18,9 +18,11 @@ from app.usecases.voice.claims import Claim, Upload
 from app.usecases.voice.idempotency import KeyInUseError, Retryable
 from core.audio.decoding import encode_flac
 from core.errors import SaysoError
-from core.units import SAMPLE_RATE, Arrays
+from core.features.recording import Recording
+from core.units import SAMPLE_RATE, Arrays, Samples
 from core.verification.engine import Engine
 from core.verification.replay import fingerprint
+from core.verification.take_checks import TakeFault
 
 MAX_TOTAL_SECONDS = 120  # of all takes together: they and their noisy copies are in memory at once
 
@@ -41,6 +43,12 @@ class _Derived:
     qualities: list[Quality]
     fingerprints: list[bytes]
     parts: dict[str, Arrays]
+
+
+def check(context: Context, uploads: Sequence[Upload]) -> CheckedTakes:
+    """Raises as an enrolment of these takes would, however few they are."""
+    _, takes = _checked(context.engines.current, uploads)
+    return CheckedTakes(takes=[Quality.of(take.quality) for take in takes])
 
 
 def enrol(context: Context, caller: Caller, request: EnrolRequest) -> tuple[Enrolled, bool]:
@@ -108,8 +116,14 @@ def _permitted(
     return old
 
 
-def _derive(engine: Engine, uploads: Sequence[Upload]) -> _Derived:
-    samples = [upload.samples() for upload in uploads]
+def _checked(engine: Engine, uploads: Sequence[Upload]) -> tuple[list[Samples], list[Recording]]:
+    faults, readable = [], {}
+    for number, upload in enumerate(uploads, 1):
+        try:
+            readable[number] = upload.samples()
+        except SaysoError as error:
+            faults.append(TakeFault(number, error.code, error.detail))
+    numbers, samples = list(readable), list(readable.values())
     if (seconds := sum(map(len, samples)) / SAMPLE_RATE) > MAX_TOTAL_SECONDS:
         raise SaysoError(
             "audio_too_long",
@@ -117,7 +131,15 @@ def _derive(engine: Engine, uploads: Sequence[Upload]) -> _Derived:
             "Send only the passphrase in each.",
         )
     takes = [engine.analyse(each) for each in samples]
-    engine.check_takes(takes, [upload.name for upload in uploads])
+    found = engine.take_faults(takes, [uploads[number - 1].name for number in numbers])
+    faults += [replace(fault, take=numbers[fault.take - 1]) for fault in found]
+    if faults:
+        raise FaultyTakesError(sorted(faults, key=lambda fault: fault.take))
+    return samples, takes
+
+
+def _derive(engine: Engine, uploads: Sequence[Upload]) -> _Derived:
+    samples, takes = _checked(engine, uploads)
     return _Derived(
         model_version=engine.model_version,
         audio=[encode_flac(each) for each in samples],
