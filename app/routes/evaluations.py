@@ -9,14 +9,13 @@ from app.routes.bodies import MAX_FIELD_BYTES
 from app.routes.dependencies import CallerDep, ContextDep, QueueDep
 from app.routes.forms import content_of
 from app.routes.guard import guarded_router
+from app.schemas.evaluations import Evaluation, EvaluationFilter, ReportFilter, ResultFilter
 from app.schemas.fields import Text
 from app.schemas.live_eer import EerQuery, LiveEer
 from app.schemas.paging import Page
 from app.usecases.evaluation import evaluations, reports
-from app.usecases.evaluation.evaluations import Evaluation, EvaluationFilter
 from app.usecases.evaluation.live_eer import live_eer
 from app.usecases.evaluation.live_eer_csv import to_csv
-from app.usecases.evaluation.reports import ReportFilter, ResultFilter
 from core.evaluation.corpora.files import MAX_ZIP_BYTES
 from core.evaluation.plan import Plan
 from core.evaluation.reports.formats import MEDIA_TYPES, Format, render

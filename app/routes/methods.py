@@ -9,9 +9,9 @@ from app.routes.dependencies import CallerDep, ContextDep, QueueDep
 from app.routes.forms import MAX_UPLOAD_BYTES, AudioForm, ProbeForm
 from app.routes.guard import guarded_router
 from app.schemas.fields import Identifier
+from app.schemas.noises import Noise, NoiseName
 from app.schemas.paging import Page, PageQuery
 from app.usecases.evaluation import noises
-from app.usecases.evaluation.noises import Noise, NoiseName
 from app.usecases.voice import comparing
 from app.usecases.voice.comparing import Comparison, Experiment
 from core.audio.decoding import MAX_SECONDS

@@ -136,7 +136,7 @@ def test_a_time_with_no_offset_is_in_the_zone_given(server, alice, desk):
     assert (len(listed()), len(listed(time_zone="Asia/Tokyo"))) == (0, 1)
 
 
-@pytest.mark.parametrize("path", ["attempts", "counts", "refusals", "audit"])
+@pytest.mark.parametrize("path", ["attempts", "counts", "refusals", "audit", "eer", "reports"])
 @pytest.mark.parametrize(
     ("query", "field"),
     [

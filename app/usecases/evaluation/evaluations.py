@@ -1,14 +1,11 @@
 """Asking for an evaluation, following it and ending it. evaluation_tasks.py does the work."""
 
-from datetime import datetime
-from typing import Literal
-
-from pydantic import BaseModel, Field
 from sqlalchemy import RowMapping
 
 from app.errors import ConflictError, NotFoundError
 from app.runtime.context import Context
-from app.schemas.paging import Page, PageQuery
+from app.schemas.evaluations import Evaluation, EvaluationFilter, Fault, Status
+from app.schemas.paging import Page
 from app.storage import corpora, evaluations, reports
 from app.storage.schema import new_id, now
 from app.usecases import audit
@@ -26,37 +23,11 @@ from core.verification.engine import Engine
 MAX_OPEN = 20
 MAX_UPLOADED_HOURS = 2  # a worker keeps the speech in memory: 460 MB
 
-Status = Literal["queued", "running", "done", "failed", "cancelled"]
 
-
-class Fault(BaseModel):
-    code: str
-    detail: str
-
-
-class Evaluation(BaseModel):
-    id: str
-    name: str
-    source: Source
-    status: Status
-    progress: float = Field(ge=0, le=1)
-    conditions: int
-    conditions_done: int
-    created_at: datetime
-    ended_at: datetime | None
-    error: Fault | None
-    report_id: str | None = Field(description="Once it is done.")
-    plan: Plan
-
-    @classmethod
-    def of(cls, row: RowMapping) -> Evaluation:
-        progress = round(row["percents"] / 100 / row["conditions"], 3)
-        report_id = row["id"] if row["status"] == "done" else None
-        return cls.model_validate({**row, "progress": progress, "report_id": report_id})
-
-
-class EvaluationFilter(PageQuery):
-    status: Status | None = None
+def _described(row: RowMapping) -> Evaluation:
+    progress = round(row["percents"] / 100 / row["conditions"], 3)
+    report_id = row["id"] if row["status"] == "done" else None
+    return Evaluation.model_validate({**row, "progress": progress, "report_id": report_id})
 
 
 def uploaded_corpus(archive: Zip, plan: Plan) -> Corpus:
@@ -122,13 +93,13 @@ def read_evaluation(context: Context, evaluation_id: str) -> Evaluation:
         raise NotFoundError(
             "unknown_evaluation", "No evaluation has this id. GET /admin/evaluations lists them."
         )
-    return Evaluation.of(row)
+    return _described(row)
 
 
 def list_evaluations(context: Context, query: EvaluationFilter) -> Page[Evaluation]:
     with context.database.read() as connection:
         rows, cursor = evaluations.page(connection, query.status, query.limit, query.cursor)
-    return Page(items=[*map(Evaluation.of, rows)], next_cursor=cursor)
+    return Page(items=[*map(_described, rows)], next_cursor=cursor)
 
 
 def cancel_evaluation(context: Context, caller: Caller, evaluation_id: str) -> Evaluation:

@@ -1,13 +1,8 @@
 """Noise dictionaries: the bundled ones, and those learnt from recordings of a site."""
 
-from datetime import datetime
-from typing import Annotated
-
-from pydantic import AfterValidator, BaseModel
-
 from app.errors import ConflictError, NotFoundError
 from app.runtime.context import Context
-from app.schemas.fields import Identifier
+from app.schemas.noises import Noise
 from app.schemas.paging import Page, PageQuery
 from app.storage import site_models
 from app.storage.paging import decode_cursor, encode_cursor
@@ -15,25 +10,9 @@ from app.usecases import audit
 from app.usecases.callers import Caller
 from app.usecases.voice.claims import Upload
 from core.errors import SaysoError
-from core.verification.methods import AUTO
 from core.verification.noise_check import admits_more_impostors, learn_noise
 
 MAX_SITE_NOISES = 50
-
-
-def _usable_name(name: str) -> str:
-    if name == AUTO or "," in name:
-        raise ValueError("must not be 'auto' or hold a comma, which separates names in a list")
-    return name
-
-
-NoiseName = Annotated[Identifier, AfterValidator(_usable_name)]
-
-
-class Noise(BaseModel):
-    name: str
-    bundled: bool = False
-    created_at: datetime | None = None
 
 
 def list_noises(context: Context, query: PageQuery) -> Page[Noise]:
