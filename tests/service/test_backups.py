@@ -15,7 +15,7 @@ from app.storage import backup_files, copying, tables
 from app.usecases.admin import backups
 from app.usecases.callers import COMMAND_LINE
 from core.errors import SaysoError
-from tests.harness import outcome, takes_of
+from tests.harness import audio_bytes, outcome, takes_of
 from tests.service.storage import damage, settings_of
 
 ACCEPTED, REPLAY = ("accept", None), ("reject", "replay")
@@ -121,6 +121,20 @@ def test_going_back_and_forward_again_loses_no_history_and_no_erasure(deployment
     assert outcome(server.verify("invaded", "alice-9")) == NOT_ENROLLED
     assert outcome(server.verify("ann", "alice-9")) == REPLAY
     assert outcome(server.verify("ann", "alice-6")) == ACCEPTED
+
+
+def test_no_restore_revives_a_dropped_take(deployment):
+    server, path = deployment.start(), "/speakers/ann/phrases/default/takes"
+    server.enroll("ann").raise_for_status()
+    server.admin.post(path, files={"file": audio_bytes("alice-4")}).raise_for_status()
+    with_it = back_up(deployment, "with-the-take.db")
+    restore(deployment, with_it)
+    assert len(deployment.rows(tables.takes, speaker_id="ann")) == 4
+
+    server.admin.delete(path).raise_for_status()
+    assert restore(deployment, with_it).outcome.newer == 1
+    assert len(deployment.rows(tables.takes, speaker_id="ann")) == 3
+    assert outcome(server.verify("ann", "alice-4")) == REPLAY
 
 
 def test_a_restore_into_a_new_database_revokes_its_keys_and_says_what_it_cannot_know(
