@@ -54,7 +54,20 @@ def _completed(schema: Json) -> Json:
             if status in ("429", "503"):
                 response["headers"] = {"Retry-After": RETRY_AFTER}
             _describe_download(response.get("content", {}))
+    lists = [name for name, each in components["schemas"].items() if each.get("type") == "array"]
+    _inline(schema, {REFERENCE + name: components["schemas"].pop(name) for name in lists})
     return schema
+
+
+def _inline(node: object, schemas: Json) -> None:
+    """Pydantic names a generic alias of a list after its Python source, which suits no client."""
+    if isinstance(node, dict):
+        if node.get("$ref") in schemas:
+            node |= schemas[node.pop("$ref")] | node
+        node = list(node.values())
+    if isinstance(node, list):
+        for child in node:
+            _inline(child, schemas)
 
 
 def _forbid_null(field: Json) -> None:
