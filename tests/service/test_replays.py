@@ -1,7 +1,7 @@
-from collections import Counter
+import threading
+from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from functools import partial
-from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -85,12 +85,18 @@ def test_a_login_is_one_commit_that_waits_for_the_disk(tmp_path, monkeypatch):
     takes = [Upload(name, audio_bytes(name)) for name in (*takes_of("alice"), "alice-9")]
     with open_context(Settings(data_dir=tmp_path)) as context:
         enrol(context, COMMAND_LINE, EnrolRequest(Claim("ann"), takes[:3]))
-        monkeypatch.setattr(context.database, "write", write := Mock(wraps=context.database.write))
+        write, writes = context.database.write, defaultdict(list)  # by thread: chores write too
+
+        def noted_write(*, flush=True):
+            writes[threading.get_ident()].append(flush)
+            return write(flush=flush)
+
+        monkeypatch.setattr(context.database, "write", noted_write)
         request = verification.VerifyRequest(
             Claim("ann"), takes[3], Method(), idempotency_key="a login"
         )
         assert verification.verify(context, COMMAND_LINE, request)[0].decision == "accept"
-    write.assert_called_once_with()
+    assert writes[threading.get_ident()] == [True]
 
 
 def test_a_retry_gets_the_first_reply_and_is_one_attempt(replicas, speaker_id):

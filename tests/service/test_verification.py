@@ -78,10 +78,9 @@ def test_the_bandwidth_is_measured_and_stored(server, alice):
 def test_a_spoilt_take_gets_a_reason_to_advise_on_and_costs_a_try(sqlite_server, speaker_id):
     sqlite_server.enroll(speaker_id).raise_for_status()
     take = samples_of("alice-9")
-    third = len(take) // 3
     spoilt = [
         np.clip(samples_of("bob-4") * 200, -1, 1),
-        take[: third + np.abs(take[third : 2 * third]).argmax()],  # in the middle of a vowel
+        take[: len(take) * 38 // 100],  # in the middle of a word
         np.concatenate([take, samples_of("alice-6"), samples_of("alice-7")]),
     ]
     replies = [sqlite_server.verify(speaker_id, saved(each)).json() for each in spoilt]
