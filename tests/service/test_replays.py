@@ -96,7 +96,7 @@ def test_a_login_is_one_commit_that_waits_for_the_disk(tmp_path, monkeypatch):
             Claim("ann"), takes[3], Method(), idempotency_key="a login"
         )
         assert verification.verify(context, COMMAND_LINE, request)[0].decision == "accept"
-    assert writes[threading.get_ident()] == [True]
+        assert writes[threading.get_ident()] == [True]
 
 
 def test_a_retry_gets_the_first_reply_and_is_one_attempt(replicas, speaker_id):
