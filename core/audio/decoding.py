@@ -104,7 +104,7 @@ def _tracks(frames: Iterator[tuple[int, av.AudioFrame]], max_seconds: Seconds) -
         if track.seconds + frame.samples / frame.sample_rate > max_seconds + _PADDING:
             raise SaysoError(
                 "audio_too_long",
-                f"The recording is longer than {max_seconds:g} s. Send only the passphrase.",
+                f"The recording is longer than {max_seconds:g} s. Cut it to that or less.",
             )
         track.add(frame)
     # A track with no frames keeps its place, so that `channel` means the same in every call.

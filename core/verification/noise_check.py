@@ -14,6 +14,7 @@ import numpy as np
 from core.audio.decoding import read_audio
 from core.enhancement.noises import learn_noise_dictionary
 from core.errors import SaysoError
+from core.features.recording import Recording
 from core.features.tidying import tidied
 from core.numerics.acoustics import add_noise
 from core.units import SAMPLE_RATE, Array, Samples, Seconds
@@ -37,13 +38,20 @@ def learn_noise(engine: Engine, samples: Samples) -> Array:
             f"The recording holds {seconds:.1f} s of sound and needs {MIN_NOISE:g} s. "
             "Record the site for half a minute.",
         )
-    if recording.speech.mean() > 0.2 and recording.quality.mel_snr_db > 10:
+    if _has_a_near_talker(recording):
         raise SaysoError(
             "mostly_speech",
             "Someone speaks close to the microphone in this recording. "
             "Record the site with nobody speaking nearby.",
         )
     return learn_noise_dictionary(sound)
+
+
+def _has_a_near_talker(recording: Recording) -> bool:
+    """A crowd counts as speech too, but for half of the time at most, and stands out less."""
+    share, quality = recording.speech.mean(), recording.quality
+    stands_out = quality.mel_snr_db > 10 or quality.snr_db > 8
+    return bool((share > 0.2 and stands_out) or (share > 0.55 and quality.snr_db > 4))
 
 
 def admits_more_impostors(engine: Engine, name: str, dictionary: Array, sound: Samples) -> bool:

@@ -64,9 +64,18 @@ def test_a_dictionary_that_soaks_up_speech_is_refused(server):
     assert "buzz" not in names(server)
 
 
+@pytest.mark.parametrize("noise", ["white", "noise-babble"])
+def test_a_site_with_a_talker_10_db_above_it_is_refused(server, noise):
+    rng, speech = np.random.default_rng(0), talk("bob")
+    site = rng.standard_normal(len(speech)) if noise == "white" else decode(audio_bytes(noise))
+    mix = add_noise(speech, site.astype(np.float32), 10, rng)
+    assert upload(server, "talker", mix).json()["code"] == "mostly_speech"
+
+
 def test_unusable_recordings_and_names_are_refused(server):
     assert upload(server, "short", whine(1)).json()["code"] == "too_little_noise"
     assert upload(server, "silence", 0 * whine(5)).json()["code"] == "too_little_noise"
+    assert upload(server, "long", whine(70)).json()["detail"].endswith("Cut it to that or less.")
     assert upload(server, "speech", talk("bob")).json()["code"] == "mostly_speech"
     assert upload(server, "white", whine(5)).status_code == 409
     assert upload(server, "auto", whine(5)).status_code == 422

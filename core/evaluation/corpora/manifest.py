@@ -160,8 +160,8 @@ def _rows_from_folders(files: Files) -> list[Row]:
     if not rows:
         raise SaysoError(
             "bad_corpus",
-            f"The corpus has no CSV manifest, such as {MANIFEST_NAMES[0]}, and no recordings in "
-            "folders speaker/phrase/. Add one or the other.",
+            "The corpus needs recordings of at least two speakers, either in folders "
+            f"speaker/phrase/ or listed in a CSV manifest, such as {MANIFEST_NAMES[0]}.",
         )
     return rows
 
