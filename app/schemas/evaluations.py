@@ -30,7 +30,7 @@ class Evaluation(BaseModel):
     created_at: datetime
     ended_at: datetime | None
     error: Fault | None
-    report_id: str | None = Field(description="Once it is done.")
+    report_id: str | None = Field(description="Once it is done, until the report is deleted.")
     plan: Plan
 
 

@@ -9,10 +9,10 @@ from sqlalchemy import Connection, RowMapping, delete, func, insert, select, upd
 from app.storage.database import upsert
 from app.storage.enrolments import Enrolment
 from app.storage.evaluation_tables import evaluation_tasks as tasks
-from app.storage.evaluation_tables import evaluations, job_workers
+from app.storage.evaluation_tables import evaluations, job_workers, reports
 from app.storage.paging import fetch_page
 from app.storage.schema import now
-from app.storage.tables import enrolments
+from app.storage.tables import audit_events, enrolments
 
 IS_OPEN = evaluations.c.status.in_(("queued", "running"))
 
@@ -24,6 +24,10 @@ _WITH_PROGRESS = select(
     .where(_OWN_TASKS)
     .scalar_subquery()
     .label("conditions_done"),
+    select(reports.c.id)
+    .where(reports.c.id == evaluations.c.id)
+    .scalar_subquery()
+    .label("report_id"),
 )
 
 
@@ -91,6 +95,16 @@ def enrolments_before(connection: Connection, before_id: str, limit: int) -> dic
     older = select(enrolments).where(enrolments.c.id < before_id)
     rows = connection.execute(older.order_by(enrolments.c.id.desc()).limit(limit))
     return {Enrolment(row.id, row.speaker_id, row.phrase_id): len(row.takes) for row in rows}
+
+
+def enrolment_lost_since(connection: Connection, evaluation_id: str) -> bool:
+    """Whether a speaker older than the evaluation has lost one since. Ids sort by their time."""
+    losses = select(audit_events.c.id).where(
+        audit_events.c.id > evaluation_id,
+        audit_events.c.subject < evaluation_id,
+        audit_events.c.action.in_(("erase", "delete_phrase", "replace")),
+    )
+    return connection.scalar(losses.limit(1)) is not None
 
 
 def queue_url(connection: Connection) -> str:

@@ -128,4 +128,5 @@ def test_the_enrolled_are_evaluated_leaving_one_take_out_and_without_the_erased(
     last = report.json()["results"][-1]
     assert (last["targets"], last["impostors"], last["eer"]) == (6, 18, 0)
     assert "one sitting" in report.json()["notes"][0]
+    assert "A speaker was erased" in report.json()["notes"][-1]
     assert "alice" not in report.text

@@ -14,6 +14,10 @@ from core.units import Samples
 MAX_ENROLMENTS = 200
 USUAL_IMPOSTORS = 20
 NAME = "The enrolled speakers"
+LOST_ENROLMENT = (
+    "A speaker was erased, or an enrolment deleted or replaced, while this evaluation ran. "
+    "Conditions that ended before then include those takes, and later ones do not."
+)
 
 
 def choose(context: Context, before_id: str) -> dict[Enrolment, int]:

@@ -177,7 +177,10 @@ class Worker:
     def _complete_if_last(self, row: RowMapping) -> None:
         with self._context.database.read() as connection:
             texts = evaluations.results(connection, row["id"])
+            lost = evaluations.enrolment_lost_since(connection, row["id"])
         if all(texts):
             results = [result for text in texts for result in _RESULTS.validate_json(text)]
             report = Report.model_validate_json(row["empty_report"]).with_results(results)
+            if lost and report.source == "enrolled":
+                report.notes.append(enrolled_corpus.LOST_ENROLMENT)
             complete_evaluation(self._context, report)

@@ -26,8 +26,7 @@ MAX_UPLOADED_HOURS = 2  # a worker keeps the speech in memory: 460 MB
 
 def _described(row: RowMapping) -> Evaluation:
     progress = round(row["percents"] / 100 / row["conditions"], 3)
-    report_id = row["id"] if row["status"] == "done" else None
-    return Evaluation.model_validate({**row, "progress": progress, "report_id": report_id})
+    return Evaluation.model_validate({**row, "progress": progress})
 
 
 def uploaded_corpus(archive: Zip, plan: Plan) -> Corpus:
