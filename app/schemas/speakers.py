@@ -88,6 +88,9 @@ class SpeakerStatus(BaseModel):
 
 class SpeakerQuery(PageQuery):
     prefix: Text | None = Field(default=None, description="How the ids begin.")
+    search: Text | None = Field(
+        default=None, description="Part of an id, whatever its case, spacing or Unicode form."
+    )
     locked: bool | None = Field(default=None, description="Locked out, or suspended.")
 
 

@@ -1,9 +1,11 @@
 """A speaker's row. Whatever changes a speaker's data locks it first, so changes take turns."""
 
 import hashlib
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 from sqlalchemy import (
@@ -21,7 +23,7 @@ from sqlalchemy import (
 from app.storage import history
 from app.storage.database import upsert
 from app.storage.enrolments import Enrolment
-from app.storage.paging import fetch_page
+from app.storage.paging import decode_cursor, fetch_page
 from app.storage.schema import made_at, new_id, now
 from app.storage.tables import enrolments, erasures, speakers
 
@@ -112,10 +114,22 @@ def page(
     conditions: Sequence[ColumnElement[bool]],
     limit: int,
     cursor: str | None,
+    search: str | None = None,
 ) -> tuple[list[SpeakerRow], str | None]:
     query, key = select(speakers).where(*conditions), speakers.c.speaker_id
+    if search:  # in Python, since neither database is sure to know the case of all letters
+        later = query.where(key > decode_cursor(cursor)) if cursor else query
+        ids = connection.scalars(later.with_only_columns(key).order_by(key)).all()
+        wanted = _folded(search)
+        found = islice((each for each in ids if wanted in _folded(each)), limit + 1)
+        query = query.where(key.in_([*found]))
     rows, cursor = fetch_page(connection, query, key, limit=limit, cursor=cursor, descending=False)
     return [SpeakerRow(**row) for row in rows], cursor
+
+
+def _folded(text: str) -> str:
+    caseless = unicodedata.normalize("NFKC", text).casefold()
+    return " ".join(unicodedata.normalize("NFKC", caseless).split())
 
 
 def unused_since(connection: Connection, moment: datetime) -> Sequence[str]:

@@ -39,6 +39,15 @@ def test_speakers_are_listed_page_by_page(server, speaker_id):
     assert outcome(server.admin.get("/speakers?cursor=%00")) == (422, "bad_cursor")
 
 
+def test_a_search_ignores_case_spacing_and_unicode_form(server, speaker_id):
+    ids = [f"{speaker_id} Zoë Straße", f"{speaker_id}  ZOË STRASSE 2", f"{speaker_id} Zoe Strasse"]
+    for each in ids:
+        server.enroll(each).raise_for_status()
+    typed = f" {speaker_id[3:].upper()} zoe\u0308 strasse "
+    found = all_pages(server.admin, "/speakers", search=typed, limit=1)
+    assert sorted(speaker["speaker_id"] for speaker in found) == sorted(ids[:2])
+
+
 def test_attempts_are_filtered_and_labelled(server, alice):
     made = [server.verify(alice, take).json()["attempt_id"] for take in ("alice-9", "bob-4")]
 

@@ -75,7 +75,9 @@ def list_speakers(context: Context, query: SpeakerQuery) -> Page[Speaker]:
         is_locked = speakers.is_locked(lockout_now(context).locked_if_failed_after())
         conditions.append(is_locked if query.locked else ~is_locked)
     with context.database.snapshot() as connection:
-        rows, cursor = speakers.page(connection, conditions, query.limit, query.cursor)
+        rows, cursor = speakers.page(
+            connection, conditions, query.limit, query.cursor, query.search
+        )
         return Page(items=describe(context, connection, rows), next_cursor=cursor)
 
 
