@@ -148,6 +148,7 @@ def _prepare(context: Context, url: str) -> None:
     settings = context.settings
     model_version = context.engines.current.model_version  # bad models stop the start here
     first_key = keys.create_first_key(context)
+    keys.note_served_url(context, url)
     link = keys.create_sign_in_link(context, url) if sys.stdout.isatty() else None
     console = "`sayso sign-in-link` gives a link"
     log.info("listening", extra={"url": url, "model_version": model_version, "console": console})

@@ -100,6 +100,11 @@ class Settings(BaseSettings):
         return self.data_dir / "admin.key"
 
     @property
+    def served_url_file(self) -> Path:
+        """Where `sayso serve` last listened."""
+        return self.data_dir / "served.url"
+
+    @property
     def encryption_key_file(self) -> Path:
         return self.data_dir / "encryption.key"
 

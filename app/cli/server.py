@@ -88,8 +88,12 @@ def create_key(
 @commands.command()
 def sign_in_link(
     url: Annotated[
-        str, typer.Option(envvar="SAYSO_URL", help="Where a browser finds the service.")
-    ] = "http://127.0.0.1:8000",
+        str | None,
+        typer.Option(
+            envvar="SAYSO_URL",
+            help="Where a browser finds the service. By default, where it last listened.",
+        ),
+    ] = None,
 ) -> None:
     """Print a one-time link that signs in to the console."""
     from app.usecases.admin import keys

@@ -2,6 +2,7 @@
 
 import html
 import json
+from importlib import import_module
 from pathlib import Path
 from string import Template
 from typing import get_args
@@ -10,7 +11,9 @@ from fastapi import FastAPI
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
-from app.usecases.callers import Scope
+from app.schemas.audit import Action
+from app.schemas.keys import Scope
+from core.evaluation.plan import CHANNELS
 from core.verification.methods import ENHANCERS, SCORERS
 
 FOLDER = Path(__file__).parent
@@ -30,8 +33,20 @@ POLICY = (
 HEADERS = {"Content-Security-Policy": "; ".join(POLICY), "Referrer-Policy": "no-referrer"}
 
 
+def _summary_of(enhancer: str) -> str:
+    return (import_module(f"core.enhancement.{enhancer}").__doc__ or "").partition("\n")[0]
+
+
 def add_console(app: FastAPI) -> None:
-    names = json.dumps({"enhancers": ENHANCERS, "scorers": SCORERS, "scopes": get_args(Scope)})
+    names = json.dumps(
+        {
+            "enhancers": {name: _summary_of(name) for name in ENHANCERS},
+            "scorers": SCORERS,
+            "channels": CHANNELS,
+            "scopes": get_args(Scope),
+            "actions": get_args(Action),
+        }
+    )
     page = Template((FOLDER / "index.html").read_text("utf-8")).substitute(names=html.escape(names))
 
     @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)

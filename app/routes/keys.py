@@ -8,12 +8,13 @@ from app import logs
 from app.routes.dependencies import CallerDep, ContextDep
 from app.routes.guard import guarded_router
 from app.schemas.fields import Text
-from app.schemas.keys import ApiKey, KeyRequest, NewApiKey, SignIn
+from app.schemas.keys import ApiKey, ConsoleSession, KeyRequest, NewApiKey, SignIn
 from app.schemas.paging import Page, PageQuery
 from app.usecases.admin import keys
 
 router = guarded_router("admin", tag="Keys")
 public = guarded_router(tag="Keys")
+console = guarded_router("support", "manage", tag="Keys")
 
 
 @router.post("/admin/keys", status_code=201)
@@ -30,6 +31,15 @@ def list_keys(query: Annotated[PageQuery, Query()], context: ContextDep) -> Page
 def revoke_key(key_id: Text, context: ContextDep, caller: CallerDep) -> None:
     """Takes effect at once, in every replica. The key stays in the list, with `revoked_at`."""
     keys.revoke_key(context, caller, key_id)
+
+
+@console.get("/console/session")
+def get_console_session(context: ContextDep, caller: CallerDep) -> ConsoleSession:
+    """What the console may offer to this key."""
+    return keys.console_session(context, caller)
+
+
+router.include_router(console)
 
 
 @public.post("/console/sign-in", status_code=201)

@@ -46,5 +46,12 @@ class NewApiKey(ApiKey):
     key: str = Field(description="Shown this once: only its digest is stored.")
 
 
+class ConsoleSession(BaseModel):
+    key_id: str
+    scopes: list[str]
+    min_takes: int
+    false_accept_rates: list[float] = Field(description="The setting, then each stricter one.")
+
+
 class SignIn(BaseModel):
     token: Text

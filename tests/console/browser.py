@@ -32,6 +32,14 @@ def example(name):
     return EXAMPLES / f"{name}.wav"
 
 
+def attempts_of(server, speaker_id):
+    return server.admin.get("/admin/attempts", params={"speaker_id": speaker_id}).json()["items"]
+
+
+def make_key(server, *scopes, name="unnamed"):
+    return server.admin.post("/admin/keys", json={"name": name, "scopes": scopes}).json()
+
+
 class Console:
     """One tab. `faults` gathers script errors, breaches of the policy and calls to other hosts."""
 
@@ -84,7 +92,7 @@ class Console:
         self.page.get_by_label(f"File for {title}").set_input_files(file)
 
     def choose_takes(self, *names):
-        self.page.get_by_label("Choose three files").set_input_files([*map(example, names)])
+        self.page.get_by_label("Choose files").set_input_files([*map(example, names)])
 
     def record(self, title, name):
         """Says an example into the microphone, by keyboard; gives the meter's highest level."""
@@ -99,6 +107,26 @@ class Console:
         self.page.keyboard.press("Enter")
         expect(self.button(f"Play {title}")).to_be_visible()
         return max(levels)
+
+    def lose_next_reply(self):
+        """The service does the work of the next request, and the page never hears of it."""
+        self.page.evaluate("""() => {
+            const send = fetch;
+            window.fetch = async (...request) => {
+                window.fetch = send;
+                await send(...request);
+                throw new TypeError("lost");
+            };
+        }""")
+
+    def hold(self, pattern):
+        """Keeps matching requests waiting. Gives the list of their routes."""
+        held = []
+        self.page.route(pattern, lambda route: held.append(route))
+        return held
+
+    def stored_key(self):
+        return self.page.evaluate("JSON.parse(sessionStorage.sayso).key")
 
     def overflows(self):
         return self.page.evaluate("document.documentElement.scrollWidth > innerWidth")

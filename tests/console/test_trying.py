@@ -1,4 +1,4 @@
-"""Signing in, Try it and Compare."""
+"""Try it and Compare."""
 
 import io
 import re
@@ -8,7 +8,7 @@ import soundfile
 from playwright.sync_api import expect
 
 from core.verification.methods import ENHANCERS, SCORERS
-from tests.console.browser import PHONE, example
+from tests.console.browser import PHONE, Console, attempts_of, example
 from tests.harness import takes_of
 
 WATCH_MICROPHONE = """
@@ -26,51 +26,6 @@ def wav(samples):
     file = io.BytesIO()
     soundfile.write(file, samples, 16000, format="WAV")
     return {"name": "made.wav", "mimeType": "audio/wav", "buffer": file.getvalue()}
-
-
-def attempts_of(server, speaker_id):
-    return server.admin.get("/admin/attempts", params={"speaker_id": speaker_id}).json()["items"]
-
-
-def test_a_link_signs_in_once_and_signing_out_revokes_its_key(tab, server):
-    link = server.deployment.run("sign-in-link", "--url", server.url).stdout.strip()
-    tab.page.goto(link)
-    expect(tab.page).to_have_title("Try it · Sayso")
-    assert tab.page.url == f"{server.url}/#try"
-    key = tab.page.evaluate("JSON.parse(sessionStorage.sayso).key")
-    assert server.client(key).get("/speakers").status_code == 200
-
-    tab.button("Sign out").click()
-    expect(tab.page).to_have_title("Sign in · Sayso")
-    assert server.client(key).get("/speakers").status_code == 401
-    tab.page.goto(link)
-    tab.sees("This link has been used")
-
-
-def test_only_a_valid_admin_key_opens_the_console(tab, server):
-    def make(scope):
-        return server.admin.post("/admin/keys", json={"scopes": [scope]}).json()
-
-    tab.visit("admin/keys")
-    refusals = {"nonsense": "unknown", "ключ": "not a key", make("verify")["key"]: "`admin`"}
-    for key, message in refusals.items():
-        tab.field("key").fill(key)
-        tab.button("Sign in").click()
-        expect(tab.page.get_by_role("status")).to_contain_text(message)
-
-    admin = make("admin")
-    tab.sign_in(admin["key"])
-    server.admin.delete(f"/admin/keys/{admin['id']}")
-    tab.visit("admin/speakers")
-    tab.sees("Your key has expired or was revoked.")
-
-
-def test_the_page_is_public_under_a_strict_policy_and_the_docs_load_from_here(tab):
-    policy = tab.page.goto("/").headers["content-security-policy"]
-    assert policy.startswith("default-src 'none'")
-    assert "unsafe" not in policy
-    tab.page.goto("/docs")
-    tab.sees("/verify")
 
 
 def test_a_speaker_enrols_and_is_verified_from_the_microphone(tab, server, speaker_id):
@@ -97,8 +52,9 @@ def test_a_speaker_enrols_and_is_verified_from_the_microphone(tab, server, speak
 
     tab.button("Play New take").click()
     expect(tab.button("Play New take")).to_have_text("Stop")
-    tab.button("Verify").click()
-    expect(verdict).to_contain_text("heard before")
+    tab.button("Record", tab.take("New take")).dblclick()
+    expect(tab.button("Stop", tab.take("New take"))).to_be_visible()
+    expect(verdict).to_contain_text("Accepted")
 
 
 def test_a_refused_microphone_and_poor_takes_get_advice(console):
@@ -106,67 +62,126 @@ def test_a_refused_microphone_and_poor_takes_get_advice(console):
     console.button("Record", console.take("Take 1")).click()
     console.sees("may not use the microphone")
 
+    hiss = np.random.default_rng(0).standard_normal(16000)
     speech, _ = soundfile.read(example("alice-1"))
     files = {
         "Sounds good": example("alice-1"),
         "Nothing was heard": wav(np.zeros(16000)),
         "distorts": wav(np.clip(20 * speech, -1, 1)),
-        "Enrol somewhere quieter": example("alice-white-5db"),
+        "Check the microphone": wav(0.002 * hiss),
+        "Sayso will say": example("alice-white-5db"),
+        "No speech stands out": wav(0.1 * hiss),
         "Very short": wav(np.concatenate([speech[:12000], np.tile(speech[:2000], 4)])),
         "cut off": wav(speech[: 24000 + np.abs(speech[24000:]).argmax()]),
         "Very quiet": wav(0.015 * speech / np.abs(speech).max()),
         "cannot play": {"name": "notes.wav", "mimeType": "audio/wav", "buffer": b"notes"},
     }
     for advice, file in files.items():
-        console.choose("Take 1", file)
-        expect(console.take("Take 1")).to_contain_text(advice)
+        console.choose("New take", file)
+        expect(console.take("New take")).to_contain_text(advice)
 
 
-def test_enrolment_names_the_take_at_fault_and_asks_before_replacing(console, server, speaker_id):
+def test_takes_are_checked_as_they_come_and_a_new_file_replaces_the_refused_one(
+    console, server, speaker_id
+):
     def enrolled_at():
         return server.admin.get(f"/speakers/{speaker_id}/phrases/default").json()["enrolled_at"]
 
+    console.button("Enrol").click()
+    console.sees("Fill in “Speaker” first")
     console.field("speaker_id").fill(speaker_id)
+    console.choose("Take 2", example("alice-1"))
+    expect(console.take("Take 2")).to_contain_text("Checked")
+    console.choose("Take 3", example("alice-1"))
+    expect(console.take("Take 3")).to_contain_text(re.compile("Take 3 .* same recording as Take 2"))
     console.button("Enrol").click()
     console.sees("Take 1 is missing")
-    console.choose_takes("alice-1", "alice-2", "alice-1")
-    expect(console.take("Take 3")).to_contain_text("Sounds good")
+    console.choose_takes("alice-2", "alice-3")
+    expect(console.page.locator(".advice.good")).to_have_text([re.compile("Checked: ")] * 3)
+    console.choose_takes("bob-1")
     console.button("Enrol").click()
-    console.sees("is the same recording as")
-    expect(console.take("Take 3")).to_contain_text("Refused")
+    console.sees("Nothing was enrolled. Record Take 4 again.")
+    console.button("Remove Take 4").click()
+    expect(console.take("Take 4")).to_have_count(0)
 
     server.enroll(speaker_id).raise_for_status()
     first = enrolled_at()
-    console.choose_takes(*takes_of("bob"))
     console.button("Enrol").click()
     expect(console.button("Cancel")).to_be_focused()
     console.page.keyboard.press("Escape")
     expect(console.page.locator(".busy")).to_have_count(0)
     assert enrolled_at() == first
+    console.field("consent").fill("I agree.")
     console.button("Enrol").click()
     console.confirm("Replace")
-    console.sees(f"Enrolled {speaker_id}")
+    console.sees(f"Enrolled {speaker_id}, with consent")
     assert enrolled_at() != first
+    expect(console.field("consent")).to_have_value("")
 
 
-def test_an_impostor_is_rejected_then_locked_out(console, server, speaker_id):
+def test_one_take_is_one_attempt_however_verify_is_pressed(chromium, deploy, microphone):
+    with deploy("postgresql") as deployment:
+        server = deployment.start(workers=2)
+        server.enroll("alice").raise_for_status()
+        console = Console(chromium, server, microphone).sign_in()
+        console.field("speaker_id").fill("alice")
+        verify, verdict = console.button("Verify"), console.page.locator(".verdict")
+
+        console.choose("New take", example("alice-4"))
+        verify.dblclick()
+        expect(verdict).to_contain_text(re.compile("Accepted.*alice.*alice-4.wav"))
+        verify.press("Enter")
+        console.sees("This take has its answer")
+
+        console.choose("New take", example("alice-5"))
+        expect(verdict).to_have_count(0)
+        console.lose_next_reply()
+        verify.click()
+        console.sees("Sayso did not answer")
+        verify.click()
+        expect(verdict).to_contain_text("Accepted")
+
+        console.page.get_by_text("Options").last.click()
+        console.field("false_accept_rate").select_option(index=1)
+        rate = float(console.field("false_accept_rate").input_value())
+        console.sees("Options (False-accept rate")
+        console.choose("New take", example("bob-1"))
+        verify.focus()
+        for _ in range(8):
+            console.page.keyboard.down("Enter")
+        expect(verdict).to_contain_text("Rejected")
+        made = attempts_of(server, "alice")
+        assert [each["decision"] for each in made] == ["reject", "accept", "accept"]
+        assert made[0]["false_accept_rate"] == rate < made[1]["false_accept_rate"]
+
+        console.field("speaker_id").fill("bob")
+        expect(verdict).to_have_count(0)
+        console.page.reload()
+        expect(console.field("speaker_id")).to_have_value("bob")
+        assert console.faults == []
+        console.page.context.close()
+
+
+def test_the_try_that_locks_shows_a_countdown_and_unlock(console, server, speaker_id):
     console.page.set_viewport_size(PHONE)
-    console.field("speaker_id").fill(speaker_id)
     console.choose("New take", example("bob-1"))
-    console.button("Verify").click()
-    expect(console.page.locator(".message.bad")).to_contain_text(re.compile("enrol", re.I))
+    for typed, words in ("a/b", "“Speaker” must not hold a slash."), (speaker_id, "enrol first."):
+        console.field("speaker_id").fill(typed)
+        console.button("Verify").click()
+        expect(console.page.locator(".message.bad")).to_have_text(re.compile(f"{words}$"))
 
     server.enroll(speaker_id).raise_for_status()
-    console.button("Verify").evaluate("(button) => { button.click(); button.click(); }")
-    console.sees("The voice is not close enough")
-    assert len(attempts_of(server, speaker_id)) == 1
-    assert not console.overflows()
-
     for _ in range(4):
         server.verify(speaker_id, "bob-1")
     console.button("Verify").click()
-    console.button("Unlock now").click()
-    console.sees("Unlocked.")
+    timer = console.page.get_by_role("timer")
+    expect(timer).to_be_in_viewport()
+    expect(timer).not_to_have_text(timer.inner_text())
+    assert not console.overflows()
+
+    console.button(f"Unlock {speaker_id}").press("Enter")
+    expect(timer).to_have_count(0)
+    assert console.page.evaluate("document.querySelector('main').contains(document.activeElement)")
     assert server.admin.get(f"/speakers/{speaker_id}/lock").json()["failures"] == 0
 
 
@@ -175,9 +190,13 @@ def test_compare_shows_and_scores_every_enhancer_and_is_no_attempt(console, serv
     console.field("speaker_id").fill(speaker_id)
     console.choose("New take", example("alice-4"))
     console.page.get_by_role("link", name="Compare").click()
-    console.field("add_noise").select_option("canteen")
-    console.field("snr").fill("5")
+    console.page.set_viewport_size(PHONE)
     console.button("Compare").click()
+    noise, snr = (console.field(name).input_value() for name in ("add_noise", "snr"))
+    caption = console.page.get_by_text(f"alice-4.wav as {speaker_id}, with {noise} noise at {snr}")
+    expect(caption).to_be_in_viewport()
+    default = console.page.get_by_role("heading", name=ENHANCERS[0], exact=True).locator("..")
+    expect(default).to_contain_text("Accepted")
 
     pictures = console.page.locator("canvas")
     expect(pictures).to_have_count(len(ENHANCERS) + 1)
@@ -185,14 +204,15 @@ def test_compare_shows_and_scores_every_enhancer_and_is_no_attempt(console, serv
     assert len(set(drawn)) == len(drawn)
     expect(console.page.locator("td .mark")).to_have_count(len(drawn) * len(SCORERS))
 
-    asked = {"enhancer": "wiener", "scorer": "ivector", "add_noise": "canteen", "snr": 5}
+    asked = {"enhancer": "wiener", "scorer": "ivector", "add_noise": noise, "snr": snr}
     reply = server.verify(speaker_id, "alice-4", route="/admin/compare", **asked).json()
     console.field("scorer").select_option("ivector")
     tile = console.page.get_by_role("article").filter(has_text="Wiener filter")
     expect(tile).to_contain_text(f"Score {reply['results'][0]['score']:.2f}")
     assert attempts_of(server, speaker_id) == []
-    console.page.set_viewport_size(PHONE)
     assert not console.overflows()
+    console.field("snr").fill("-3")
+    expect(pictures).to_have_count(0)
 
 
 def test_the_spectrogram_agrees_with_numpy(tab):

@@ -14,8 +14,9 @@ READING_SPEAKERS = r"get /speakers(/none(/lock|/status|/phrases/none)?)?|get /er
 OPENED_BY_SCOPE = {
     "verify": r"post /verify|get /speakers/none/status",
     "enroll": r"post /enroll|get /speakers/none/status",
-    "manage": r"post /enroll|\w+ /(speakers|erasures)(?!.*/takes).*|delete .*/takes",
-    "support": READING_SPEAKERS + r"|\w+ .*/lock|get /admin/(attempts.*|counts|refusals)",
+    "manage": r"post /enroll|\w+ /(speakers|erasures|console)(?!.*/takes).*|delete .*/takes",
+    "support": READING_SPEAKERS
+    + r"|\w+ .*/lock|get /(admin/(attempts.*|counts|refusals)|console/.*)",
     "label": r"\w+ /admin/attempts/none/label",
     "learn": r"\w+ .*/takes",
     "metrics": r"get /metrics",
@@ -92,7 +93,8 @@ def test_an_admin_who_lost_their_key_makes_one_on_the_server(sqlite_server):
 
 
 def test_a_sign_in_link_works_once(sqlite_server):
-    token = sqlite_server.deployment.run("sign-in-link").stdout.strip().split("#sign-in=")[1]
+    url, token = sqlite_server.deployment.run("sign-in-link").stdout.strip().split("/#sign-in=")
+    assert url == sqlite_server.url
     first, second = (
         sqlite_server.client().post("/console/sign-in", json={"token": token}) for _ in range(2)
     )

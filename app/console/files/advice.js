@@ -3,12 +3,13 @@
 import { RATE, peakOf } from "./sound.js";
 
 const FRAME_SECONDS = 0.02;
+const NOTHING_HEARD = ["bad", "Nothing was heard. Check the microphone."];
 
-/** Gives a tone (good, warn or bad) and a sentence. */
+/** Gives a tone (good, quiet, warn or bad) and a sentence. */
 export function advise(samples, { mayBeNoisy }) {
   const peak = peakOf(samples);
   const levels = frameLevels(samples);
-  if (peak < 0.001 || !levels.length) return ["bad", "Nothing was heard. Check the microphone."];
+  if (peak < 0.001 || !levels.length) return NOTHING_HEARD;
   const sorted = levels.toSorted((a, b) => a - b);
   const [floor, loud] = [0.1, 0.95].map((share) => sorted[Math.floor(share * sorted.length)]);
   const isSpeech = (level) => level > Math.max(floor + 6, loud - 30);
@@ -16,9 +17,11 @@ export function advise(samples, { mayBeNoisy }) {
   if (samples.filter((sample) => Math.abs(sample) > 0.98).length > 0.002 * samples.length) {
     return ["warn", "So loud that it distorts. Move back a little."];
   }
+  if (loud - floor < 18 && peak < 0.02) return NOTHING_HEARD;
+  if (loud - floor < 6) return ["warn", "No speech stands out from the background."];
   if (loud - floor < 18) {
     return mayBeNoisy
-      ? ["good", "Noisy, which is what Sayso is for."]
+      ? ["quiet", "Noisy. Sayso will say if it cannot hear enough."]
       : ["warn", "Noisy. Enrol somewhere quieter, or move closer."];
   }
   if (levels.filter(isSpeech).length * FRAME_SECONDS < 0.7) {

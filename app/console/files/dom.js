@@ -2,13 +2,14 @@
 
 export const NAMES = JSON.parse(document.body.dataset.names);
 
+const SVG_TAGS = ["svg", "path", "circle", "text", "title"];
+
 const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
 
 /** `h("p.note", {title: "…", onclick}, "text", element)`; the attributes may be left out. */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
-  const drawn = ["svg", "path", "circle", "text"].includes(tag);
-  const element = drawn
+  const element = SVG_TAGS.includes(tag)
     ? document.createElementNS("http://www.w3.org/2000/svg", tag)
     : document.createElement(tag);
   element.classList.add(...classes);
@@ -21,30 +22,25 @@ export function h(selector, ...children) {
   return element;
 }
 
+/** Replaces the content. Focus inside it moves to the like control, its row, or else `element`. */
 export function fill(element, ...children) {
+  const focused = document.activeElement;
+  const hadFocus = element !== focused && element.contains(focused);
+  const rowIndex = hadFocus ? [...element.querySelectorAll("tr")].indexOf(focused.closest("tr")) : -1;
   element.replaceChildren(...present(children));
+  if (!hadFocus) return;
+  const place = element.querySelectorAll("tr")[rowIndex] ?? element;
+  const like = [...place.querySelectorAll("[aria-label]")].find((each) => each.ariaLabel === focused.ariaLabel);
+  const heir = focused.isConnected ? focused : (like ?? place);
+  if (heir.tabIndex < 0) heir.tabIndex = -1;
+  heir.focus({ preventScroll: true });
 }
 
-export const button = (label, onclick, kind = "secondary", attributes = {}) =>
-  h(`button.${kind}`, { type: "button", onclick, ...attributes }, label);
+/** Scrolls just enough to show it, or its top if it is taller than the window. */
+export const reveal = (element) =>
+  element.scrollIntoView({ block: element.offsetHeight > innerHeight ? "start" : "nearest" });
 
-export const submit = (label) => h("button.primary", label);
-
-export const field = (label, control) => h("label.field", h("span", label), control);
-
-export const input = (name, attributes = {}) =>
-  h("input", { name, autocomplete: "off", autocapitalize: "off", spellcheck: "false", ...attributes });
-
-export const checkbox = (label, name, value, checked = false) =>
-  h("label.check", h("input", { type: "checkbox", name, value, checked }), label);
-
-export const group = (legend, ...controls) => h("fieldset", h("legend", legend), controls);
-
-/** Each choice is a value, or a pair of a value and its label. */
-export const options = (choices) =>
-  choices.map((choice) => [choice].flat()).map(([value, label]) => h("option", { value }, label ?? value));
-
-export const select = (name, choices) => h("select", { name }, options(choices));
+export const link = (href, ...children) => h("a", { href }, children);
 
 export const badge = (text, tone = "neutral") => h(`span.badge.${tone}`, text);
 
@@ -54,75 +50,10 @@ export const heading = (title, ...lead) => h("div.heading", h("h1", title), h("p
 
 export const card = (title, ...children) => h("section.card", title && h("h2", title), children);
 
-/** A form whose `onsubmit` gets the filled-in fields as FormData. */
-export function form(onsubmit, ...children) {
-  const element = h("form", children);
-  element.addEventListener("submit", (event) => {
-    event.preventDefault();
-    onsubmit(valuesOf(element));
-  });
-  return element;
-}
+export const stat = (title, value, note) => h("div.card.stat", h("span", title), h("strong", value), h("small", note));
 
-export function valuesOf(element) {
-  const values = new FormData();
-  for (const [name, value] of new FormData(element)) {
-    if (value instanceof File ? value.name : value) values.append(name, value);
-  }
-  return values;
-}
-
-/** A line that shows one piece of work at a time: that it runs, and how it ended. */
-export class Status {
-  element = h("div.status", { role: "status" });
-  #running = false;
-
-  say(tone, ...children) {
-    fill(this.element, h(`p.message.${tone}`, children));
-  }
-
-  clear() {
-    fill(this.element);
-  }
-
-  /** Ignores a second call while the first runs, so that a double click is one login attempt. */
-  async run(doing, work) {
-    if (this.#running) return;
-    this.#running = true;
-    this.say("busy", `${doing}…`);
-    const busy = this.element.firstChild;
-    try {
-      await work();
-      busy.remove();
-    } catch (error) {
-      this.say("bad", error.message);
-    } finally {
-      this.#running = false;
-    }
-  }
-}
-
-export function confirmed(question, consequence, verb) {
-  const dialog = h(
-    "dialog",
-    { "aria-labelledby": "question" },
-    h("h2", { id: "question" }, question),
-    h("p", consequence),
-    h(
-      "div.actions",
-      button("Cancel", () => dialog.close(), "secondary", { autofocus: true }),
-      button(verb, () => dialog.close("yes"), "destructive"),
-    ),
-  );
-  document.body.append(dialog);
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.onclose = () => {
-      dialog.remove();
-      resolve(dialog.returnValue === "yes");
-    };
-  });
-}
+/** Text from the service, where `backticks` mark a command. */
+export const prose = (text) => text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
 
 export function download(blob, name) {
   const href = URL.createObjectURL(blob);

@@ -1,8 +1,11 @@
 // Signs in, and shows the view that the address's fragment names.
 
-import { call, path, session } from "./api.js";
-import { latest } from "./claim.js";
-import { fill, h } from "./dom.js";
+import { readAddress } from "./address.js";
+import { get, storedKey } from "./api.js";
+import { forgetLatest } from "./claim.js";
+import { button } from "./controls.js";
+import { fill, h, prose } from "./dom.js";
+import { may, resumeSession, revokeLeftovers, session, signInWithLink, signOut } from "./session.js";
 import { hush } from "./sound.js";
 import { attempts } from "./views/attempts.js";
 import { audit } from "./views/audit.js";
@@ -11,72 +14,94 @@ import { errorRates } from "./views/error-rates.js";
 import { evaluations } from "./views/evaluations.js";
 import { keys } from "./views/keys.js";
 import { noises } from "./views/noises.js";
+import { refusals } from "./views/refusals.js";
 import { reports } from "./views/reports.js";
 import { signIn } from "./views/sign-in.js";
 import { speakers } from "./views/speakers.js";
 import { tryIt } from "./views/try.js";
 
-const ADMIN_PAGES = new Map([
-  ["speakers", ["Speakers", speakers]],
-  ["attempts", ["Attempts", attempts]],
-  ["eer", ["Live EER", errorRates]],
-  ["evaluations", ["Evaluations", evaluations]],
-  ["reports", ["Reports", reports]],
-  ["noises", ["Noises", noises]],
-  ["keys", ["Keys", keys]],
-  ["audit", ["Audit", audit]],
-]);
+/** Each page's title, its view, and the scopes other than `admin` that may use it. */
+const ADMIN_PAGES = [
+  ["speakers", "Speakers", speakers, "support", "manage"],
+  ["attempts", "Attempts", attempts, "support"],
+  ["refusals", "Refused requests", refusals, "support"],
+  ["eer", "Live EER", errorRates],
+  ["evaluations", "Evaluations", evaluations],
+  ["reports", "Reports", reports],
+  ["noises", "Noises", noises],
+  ["keys", "Keys", keys],
+  ["audit", "Audit", audit],
+].map(([name, title, view, ...scopes]) => ({ name, title, view, scopes }));
 
-const main = document.querySelector("main");
-const sections = document.querySelector("#sections");
-const signOut = document.querySelector("#sign-out");
+const [main, sections, signOutButton, notice, warnings] = ["main", "#sections", "#sign-out", "#notice", "#warnings"]
+  .map((selector) => document.querySelector(selector));
 let kept = {}; // these views hold recordings, which a look at another page must not lose
 
-function administer(page, id) {
-  const current = ADMIN_PAGES.has(page) ? page : "speakers";
-  const links = [...ADMIN_PAGES].map(([name, [title]]) =>
-    h("a", { href: `#admin/${name}`, "aria-current": name === current && "page" }, title));
-  const [, view] = ADMIN_PAGES.get(current);
-  return [h("nav.tabs", { "aria-label": "Administer" }, links), view(id)];
+const announce = (tone, text, ...more) => fill(notice, text && h(`p.message.${tone}`, prose(text), more));
+
+function administer(asked, id) {
+  const pages = ADMIN_PAGES.filter((page) => may(...page.scopes));
+  const current = pages.find((page) => page.name === asked) ?? pages[0];
+  const links = pages.map((page) => h("a", { href: `#admin/${page.name}`, "aria-current": page === current && "page" }, page.title));
+  return [h("nav.tabs", { "aria-label": "Administer" }, links), current.view(id)];
 }
 
-function show(notice) {
+function show() {
   hush();
-  const signedIn = Boolean(session.read());
-  sections.hidden = signOut.hidden = !signedIn;
-  const [asked, ...rest] = location.hash.slice(1).split("/");
-  const section = ["compare", "admin"].includes(asked) ? asked : "try";
+  const signedIn = Boolean(storedKey.read());
+  signOutButton.hidden = !signedIn;
+  sections.hidden = !signedIn || !may("admin");
+  const [asked, ...rest] = readAddress().parts;
+  const section = asked === "admin" || !may("admin") ? "admin" : asked === "compare" ? asked : "try";
   for (const link of sections.children) link.ariaCurrent = link.hash === `#${section}` ? "page" : null;
 
-  if (!signedIn) fill(main, signIn(notice, route));
+  if (!signedIn) fill(main, signIn(route));
   else if (section === "admin") fill(main, administer(...rest));
   else fill(main, (kept[section] ??= { try: tryIt, compare }[section]())());
   document.title = `${main.querySelector("h1").textContent} · Sayso`;
+  showWarnings();
+}
+
+async function showWarnings() {
+  const isAdmin = () => storedKey.read() && may("admin");
+  const health = isAdmin() && (await get("health").catch(() => null)); // the page reports an outage
+  const texts = (isAdmin() && health?.warnings) || [];
+  fill(warnings, texts.map((text) => h("p.message.warn", prose(text))));
+}
+
+function startAfresh() {
+  kept = {};
+  delete session.scopes;
+  forgetLatest();
 }
 
 async function route() {
+  announce();
   const token = new URLSearchParams(location.hash.slice(1)).get("sign-in");
-  if (!token) return show();
-  history.replaceState(null, "", "#try");
-  try {
-    const made = await call("POST", "console/sign-in", { json: { token } });
-    session.begin(made.key, made.id);
-    show();
-  } catch (error) {
-    show(error.message);
+  if (token) {
+    history.replaceState(null, "", "#try");
+    await signInWithLink(token).then(startAfresh, (error) => announce("bad", error.message));
   }
+  if (storedKey.read() && !session.scopes) {
+    try {
+      await resumeSession();
+    } catch (error) {
+      if (!storedKey.read()) return; // it was refused, and the sign-in page says so
+      signOutButton.hidden = false;
+      fill(main);
+      return announce("bad", error.message, " ", button("Try again", route, "small"));
+    }
+  }
+  if (storedKey.read()) revokeLeftovers();
+  show();
 }
 
-signOut.onclick = async () => {
-  const { id } = session.read();
-  const revoked = id ? call("DELETE", path`admin/keys/${id}`) : Promise.resolve();
-  const fault = await revoked.then(() => "", (error) => `The key could not be revoked. ${error.message}`);
-  session.end(fault);
-};
+signOutButton.onclick = () => signOut((tone, text) => storedKey.read() || announce(tone, text));
 addEventListener("signed-out", ({ detail }) => {
-  kept = {};
-  latest.recording = null;
-  show(detail);
+  hush();
+  startAfresh();
+  show();
+  announce("bad", detail);
 });
 addEventListener("hashchange", async () => {
   await route();

@@ -6,6 +6,7 @@ const UNPROCESSED = {
   autoGainControl: false,
   channelCount: 1,
 };
+const START_SECONDS = 10;
 const FAULTS = {
   NotAllowedError: "The browser may not use the microphone. Allow it in the address bar, or choose a file.",
   NotFoundError: "No microphone was found. Plug one in, or choose a file.",
@@ -32,17 +33,25 @@ export async function record(onblock) {
     channelCountMode: "explicit",
   });
   const blocks = [];
+  const started = Promise.withResolvers();
   capture.port.onmessage = ({ data }) => {
+    started.resolve(true);
     blocks.push(Int16Array.from(data, (sample) => 32767 * Math.max(-1, Math.min(sample, 1))));
     onblock(Math.max(...data.map(Math.abs)), (blocks.length * data.length) / context.sampleRate);
   };
   context.createMediaStreamSource(stream).connect(capture);
-  return () => {
+  const stop = () => {
     capture.port.onmessage = null;
     stream.getTracks().forEach((track) => track.stop());
     context.close();
     return wav(blocks, context.sampleRate);
   };
+  // With no output device, Firefox leaves a new context suspended, and says nothing.
+  context.resume().catch(() => started.resolve(false));
+  setTimeout(started.resolve, 1000 * START_SECONDS, false);
+  if (await started.promise) return stop;
+  stop();
+  throw new Error("The browser's audio did not start. Connect speakers or headphones, or choose a file.");
 }
 
 function wav(blocks, rate) {

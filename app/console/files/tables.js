@@ -1,24 +1,37 @@
 // Tables, and listings that the service gives a page at a time.
 
-import { get } from "./api.js";
-import { Status, button, confirmed, empty, field, fill, h, valuesOf } from "./dom.js";
+import { readAddress, remember } from "./address.js";
+import { list } from "./api.js";
+import { button, confirmed, debounced, field, input, valuesOf } from "./controls.js";
+import { empty, h } from "./dom.js";
+import * as format from "./format.js";
+import { Panel, Status } from "./status.js";
+
+const PAGE_ROWS = 50;
+const TYPING_PAUSE_MILLISECONDS = 250;
 
 /** `columns` maps each title to a function of an item. A phone shows each row as a block. */
 export function table(columns, items) {
   const titles = Object.keys(columns).map((title) => h("th", { scope: "col" }, title));
-  const rows = items.map((item) => row(columns, item));
+  const rows = items.map((item, index) => row(columns, item, index));
   return h("div.scroll", h("table", h("thead", h("tr", titles)), h("tbody", rows)));
 }
 
-const row = (columns, item) =>
+const row = (columns, item, index) =>
   h("tr", Object.entries(columns).map(([title, cell]) =>
-    h("td", { "data-title": title }, h("div", cell(item)))));
+    h("td", { "data-title": title }, h("div", cell(item, index)))));
 
-/** Filters that take effect as they change. `controls` maps each label to its control. */
+export const dateRange = () => ({ From: input("since", { type: "date" }), To: input("until", { type: "date" }) });
+
+/**
+ * Filters that start from the address, are kept in it, and take effect as one types.
+ * `controls` maps each label to its control. `onchange` gets the query, at once and at each change.
+ */
 export function filters(controls, onchange) {
   const fields = Object.entries(controls).map(([label, control]) => field(label, control));
   const element = h("form.fields", { role: "search" }, fields);
-  let applied = "";
+  for (const control of element.elements) control.value = readAddress().query[control.name] ?? "";
+  let applied;
   const apply = () => {
     const query = Object.fromEntries(valuesOf(element));
     // A date is a day where the reader is, and "until" includes its day.
@@ -26,71 +39,91 @@ export function filters(controls, onchange) {
     if (query.until) query.until = new Date(`${query.until}T23:59:59.999`).toJSON();
     if (applied !== (applied = JSON.stringify(query))) onchange(query);
   };
-  element.addEventListener("change", apply);
-  element.addEventListener("submit", (event) => {
+  const applySoon = debounced(apply, TYPING_PAUSE_MILLISECONDS);
+  element.oninput = () => {
+    remember(Object.fromEntries(valuesOf(element)));
+    applySoon();
+  };
+  element.onsubmit = (event) => {
     event.preventDefault();
     apply();
-  });
+  };
+  apply();
   return element;
 }
 
-/** A region that shows the answer to its latest question only. */
-export class Panel {
-  element = h("div.stack");
-  #latest = 0;
+/**
+ * Makes buttons that change something. `refresh` follows a failure too, since its usual cause is
+ * that the screen is out of date.
+ */
+export class Actions {
+  status = new Status();
 
-  async show(build) {
-    const turn = ++this.#latest;
-    if (!this.element.firstChild) fill(this.element, h("p.message.busy", "Loading…"));
-    const content = await build().catch((error) =>
-      h("p.message.bad", { role: "alert" }, error.message, " ", button("Try again", () => this.show(build))));
-    if (turn === this.#latest) fill(this.element, content);
+  constructor(refresh) {
+    this.refresh = refresh;
+    this.status.element.classList.add("sticky");
+  }
+
+  /** `subject` is a user's name for the thing. With a `warning`, `work` gets the dialog's values. */
+  button(verb, subject, work, { label = verb, warning, fields = () => [], risky = Boolean(warning) } = {}) {
+    const act = async () => {
+      const dialog = { fields: fields(), kind: risky ? "destructive" : "primary" };
+      const values = warning && (await confirmed([verb, " ", format.name(subject), "?"], warning, label, dialog));
+      if (values !== null) await this.run("Working", () => work(values));
+    };
+    return button(label, act, risky ? "small.risky" : "small", { "aria-label": `${verb} ${subject}` });
+  }
+
+  run(doing, work) {
+    return this.status.run(doing, () => work().finally(this.refresh));
   }
 }
 
 export class Listing {
-  status = new Status();
+  actions = new Actions(() => this.refresh());
   #panel = new Panel();
-  #query = {};
-  element = h("div.stack", { tabindex: -1 }, this.status.element, this.#panel.element);
+  #filters = {};
+  #rows = PAGE_ROWS;
+  element = h("div.stack", this.actions.status.element, this.#panel.element);
 
-  constructor(target, columns, whenEmpty) {
-    Object.assign(this, { target, columns, whenEmpty });
-    this.load();
+  /** `resolve` turns the filters into the query, or into an element to show in place of rows. */
+  constructor(target, columns, whenEmpty, resolve = async (query) => query) {
+    Object.assign(this, { target, columns, whenEmpty, resolve });
   }
 
-  load(query = this.#query) {
-    this.#query = query;
+  load(filters = {}) {
+    this.#filters = filters;
+    this.#rows = PAGE_ROWS;
+    this.actions.status.clear();
+    this.refresh();
+    return this;
+  }
+
+  /** Reads as many rows as are shown, so that the reader keeps their place. */
+  refresh() {
     return this.#panel.show(async () => {
-      const page = await get(this.target, query);
+      const query = await this.resolve(this.#filters);
+      if (query instanceof Element) return query;
+      const page = await list(this.target, query, this.#rows);
       if (page.items.length) return this.#table(page, query);
-      return empty(Object.keys(query).length ? "Nothing matches the filters." : this.whenEmpty);
+      return empty(Object.keys(this.#filters).length ? "Nothing matches the filters." : this.whenEmpty);
     });
   }
 
-  #table({ items, next_cursor: cursor }, query) {
+  #table({ items, cursor }, query) {
     const shown = table(this.columns, items);
+    const body = shown.querySelector("tbody");
     const more = button("Show more", () =>
-      this.status.run("Loading", async () => {
-        const page = await get(this.target, { ...query, cursor });
-        shown.querySelector("tbody").append(...page.items.map((item) => row(this.columns, item)));
-        cursor = page.next_cursor;
+      this.actions.status.run("Loading", async () => {
+        const page = await list(this.target, { ...query, cursor }, PAGE_ROWS);
+        const added = page.items.map((item) => row(this.columns, item));
+        body.append(...added);
+        this.#rows += PAGE_ROWS;
+        cursor = page.cursor;
+        added[0]?.setAttribute("tabindex", -1);
+        added[0]?.focus({ preventScroll: true });
         if (!cursor) more.remove();
       }));
     return [shown, cursor && more];
-  }
-
-  /** A row's button that changes something, after a `warning` if it cannot be undone. */
-  action(verb, subject, work, warning) {
-    const act = async () => {
-      if (warning && !(await confirmed(`${verb} ${subject}?`, warning, verb))) return;
-      await this.status.run("Working", async () => {
-        await work();
-        await this.load();
-        this.element.focus({ preventScroll: true }); // the button has gone with its row
-      });
-      this.status.element.firstChild?.scrollIntoView({ block: "nearest" });
-    };
-    return button(verb, act, warning ? "small.risky" : "small", { "aria-label": `${verb} ${subject}` });
   }
 }

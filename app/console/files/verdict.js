@@ -8,17 +8,24 @@ export const DECISIONS = {
   reject: ["Rejected", "bad"],
   inconclusive: ["Inconclusive", "warn"],
 };
+/** What happened, and what the speaker can do about it. */
 export const REASONS = {
-  replay: "This very recording has been heard before. Say the passphrase anew.",
-  voice_mismatch: "The voice is not close enough to the enrolled one.",
-  phrase_mismatch: "These are not the enrolled words.",
+  replay: "This very recording has been heard before. The passphrase must be said anew each time.",
+  voice_mismatch: "The voice is not close enough to the enrolled one: another person, or a very different microphone or room.",
+  phrase_mismatch: "These are not the enrolled words. Say the passphrase exactly as it was enrolled.",
   too_noisy: "There is too much noise to tell. Move closer, or somewhere quieter.",
-  too_little_speech: "Too little speech was heard. Check the microphone.",
+  too_little_speech: "Too little speech was heard, so this try did not count. Check the microphone.",
+  too_much_speech: "There is more speech than the passphrase. Say it once, with nobody else talking.",
+  clipped_audio: "The recording is so loud that it distorts. Move back, or lower the microphone's level.",
+  cut_off: "The recording starts or stops in the middle of the passphrase. Pause before and after it.",
 };
+
+export const explanation = ({ reason }) =>
+  reason ? (REASONS[reason] ?? format.words(reason)) : "The voice and the words match the enrolment.";
 
 export const decisionBadge = ({ decision }) => badge(...DECISIONS[decision]);
 
-export const reasonOf = ({ reason }) => reason && h("small", reason.replaceAll("_", " "));
+export const reasonOf = ({ reason }) => reason && h("small", format.words(reason));
 
 /** The threshold is in the middle. Scorers' scales differ, so far scores are squeezed in. */
 export function gauge({ score, threshold }) {
@@ -33,18 +40,21 @@ export function gauge({ score, threshold }) {
   );
 }
 
-export function verdict(reply) {
+export function verdict(reply, file) {
   const [title, tone] = DECISIONS[reply.decision];
   const facts = {
+    Speaker: [format.name(reply.speaker_id), ", phrase ", format.name(reply.phrase_id)],
+    Recording: [format.name(file.name), ", sent at ", format.clock(reply.created_at)],
     Heard: format.quality(reply.quality),
-    Method: format.method(reply),
+    Method: `${format.method(reply)}, set to accept ${format.percent(reply.false_accept_rate)} of impostors`,
     Parts: Object.entries(reply.scores).map(([part, value]) => `${part}\u00a0${format.score(value)}`).join(", "),
-    "Tries left": reply.attempts_remaining?.toString(),
+    "Tries left": !reply.locked_until && reply.attempts_remaining?.toString(),
+    Learnt: reply.learned && "It is now an added take.",
   };
   return h(
     `div.verdict.${tone}`,
     h("h3", title, reply.reason && h("code", reply.reason)),
-    h("p", reply.reason ? REASONS[reply.reason] : "The voice and the words match the enrolment."),
+    h("p", explanation(reply)),
     gauge(reply),
     h("dl", Object.entries(facts).map(([term, text]) => text && [h("dt", term), h("dd", text)])),
   );

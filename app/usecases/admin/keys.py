@@ -3,23 +3,27 @@
 import hashlib
 import hmac
 import secrets
+from contextlib import suppress
 from datetime import timedelta
 
 from sqlalchemy import Connection
 
 from app.errors import NotFoundError, UnauthorizedError
 from app.runtime.context import Context
-from app.schemas.keys import ApiKey, NewApiKey
+from app.schemas.keys import ApiKey, ConsoleSession, NewApiKey
 from app.schemas.keys import KeyRequest as KeyRequest
 from app.schemas.paging import Page, PageQuery
 from app.storage import api_keys
-from app.storage.private_files import write_secret
+from app.storage.private_files import read_secret, write_secret
 from app.storage.schema import new_id, now
 from app.usecases import audit
 from app.usecases.callers import COMMAND_LINE, Caller
+from core.verification.decision import stricter_rates
+from core.verification.methods import Method
 
 SIGN_IN_LINK_LIFE = timedelta(minutes=15)
 CONSOLE_KEY_LIFE = timedelta(hours=12)
+DEFAULT_URL = "http://127.0.0.1:8000"
 
 
 def _digest(secret: str) -> str:
@@ -91,8 +95,25 @@ def revoke_key(context: Context, caller: Caller, key_id: str) -> None:
         audit.record(connection, caller, "revoke_key", detail=key_id)
 
 
-def create_sign_in_link(context: Context, url: str) -> str:
+def console_session(context: Context, caller: Caller) -> ConsoleSession:
+    policy = context.engines.current.policy(Method(*context.settings.methods[0]))
+    return ConsoleSession(
+        key_id=caller.id,
+        scopes=sorted(caller.scopes),
+        min_takes=context.settings.min_takes,
+        false_accept_rates=stricter_rates(policy),
+    )
+
+
+def note_served_url(context: Context, url: str) -> None:
+    with suppress(OSError):  # with PostgreSQL, the data folder need not be writable
+        write_secret(context.settings.served_url_file, url)
+
+
+def create_sign_in_link(context: Context, url: str | None = None) -> str:
     """The token is in the fragment, which a browser sends to no server and no proxy's log."""
+    served = context.settings.served_url_file
+    url = url or (read_secret(served) if served.is_file() else DEFAULT_URL)
     token = secrets.token_urlsafe(32)
     with context.database.write() as connection:
         api_keys.add_sign_in_link(connection, _digest(token), now() + SIGN_IN_LINK_LIFE)

@@ -1,10 +1,10 @@
 import { call, path } from "../api.js";
-import { Status, badge, card, field, form, h, heading, input, submit } from "../dom.js";
+import { field, form, input, submit } from "../controls.js";
+import { badge, card, h, heading } from "../dom.js";
 import * as format from "../format.js";
 import { Listing } from "../tables.js";
 
 export function noises() {
-  const status = new Status();
   const listing = new Listing(
     "admin/noises",
     {
@@ -12,27 +12,28 @@ export function noises() {
       Added: (noise) => (noise.bundled ? badge("bundled") : format.moment(noise.created_at)),
       Actions: ({ name, bundled }) =>
         !bundled &&
-        listing.action("Delete", name, () => call("DELETE", path`admin/noises/${name}`), "Requests that name it will be refused."),
+        listing.actions.button("Delete", name, () => call("DELETE", path`admin/noises/${name}`), {
+          warning: "Requests that name it will be refused.",
+        }),
     },
     "There is no noise dictionary.",
   );
+  const { actions } = listing.load();
   const add = (body) =>
-    status.run("Learning the noise, and checking that it lets no more impostors in", async () => {
-      const made = await call("POST", "admin/noises", { body });
-      await listing.load();
-      status.say("good", "Added ", format.name(made.name), ".");
+    actions.run("Learning the noise, and checking that it lets no more impostors in", async () => {
+      const made = await call("POST", "admin/noises", { body, seconds: Infinity });
+      fields.reset();
+      actions.status.say("good", "Added ", format.name(made.name), ".");
     });
+  const fields = form(
+    add,
+    h("div.fields", field("Name", input("name", { required: true })), field("Recording", input("file", { type: "file", required: true }))),
+    h("div.actions", submit("Add")),
+  );
+  fields.oninput = () => actions.status.clear();
   return [
     heading("Noise dictionaries", "Teach Sayso your own site's noise from half a minute of it, with nobody speaking nearby."),
-    card(
-      "New dictionary",
-      form(
-        add,
-        h("div.fields", field("Name", input("name", { required: true })), field("Recording", input("file", { type: "file", required: true }))),
-        h("div.actions", submit("Add")),
-      ),
-      status.element,
-    ),
+    card("New dictionary", fields),
     card(null, listing.element),
   ];
 }

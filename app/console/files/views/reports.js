@@ -1,34 +1,36 @@
 import { call, get, path } from "../api.js";
-import { Status, badge, button, card, download, h, heading } from "../dom.js";
+import { button } from "../controls.js";
+import { badge, card, download, h, heading, link } from "../dom.js";
 import * as format from "../format.js";
-import { Listing, Panel } from "../tables.js";
+import { Panel, Status } from "../status.js";
+import { Listing } from "../tables.js";
 
 export const reports = (id) => (id ? oneReport(id) : allReports());
 
 function allReports() {
-  const best = ({ summary }) => {
-    const [first] = summary.filter((each) => each.mean_eer != null).sort((a, b) => a.mean_eer - b.mean_eer);
-    return first ? [format.percent(first.mean_eer), " ", h("small", format.method(first))] : "–";
-  };
   const listing = new Listing(
     "admin/reports",
     {
       Report: ({ id, name, bundled }) => [
-        h("a", { href: path`#admin/reports/${id}` }, format.name(name)),
+        link(path`#admin/reports/${id}`, format.name(name)),
         bundled && [" ", badge("bundled")],
       ],
       Made: (report) => format.moment(report.created_at),
       Speakers: (report) => report.speakers,
       Conditions: (report) => report.conditions.length,
-      "Lowest mean EER": best,
+      Method: ({ summary: [first] }) => first && format.method(first),
+      "Owners accepted": ({ summary: [first] }) => format.complement(first?.false_reject_rate),
+      "Impostors accepted": ({ summary: [first] }) => format.percent(first?.false_accept_rate),
+      EER: ({ summary: [first] }) => format.percent(first?.mean_eer),
       Actions: ({ id, name, bundled }) =>
-        !bundled && listing.action("Delete", name, () => call("DELETE", path`admin/reports/${id}`), "It cannot be brought back."),
+        !bundled &&
+        listing.actions.button("Delete", name, () => call("DELETE", path`admin/reports/${id}`), { warning: "It cannot be brought back." }),
     },
-    ["There is no report yet. ", h("a", { href: "#admin/evaluations" }, "Run an evaluation"), "."],
+    ["There is no report yet. ", link("#admin/evaluations", "Run an evaluation"), "."],
   );
   return [
-    heading("Reports", "Error rates by method, noise and SNR. A bundled one came with the models, and was not measured here."),
-    card(null, listing.element),
+    heading("Reports", "Each row gives the means of a report's first method over its conditions. A bundled one came with the models, and was not measured here."),
+    card(null, listing.load().element),
   ];
 }
 
@@ -49,7 +51,7 @@ function oneReport(id) {
       framed(await page.text()),
     ];
   });
-  return [heading("Report", h("a", { href: "#admin/reports" }, "← All reports")), panel.element];
+  return [heading("Report", link("#admin/reports", "← All reports")), panel.element];
 }
 
 /** The service's own page, in a frame that runs no script and grows with what it holds. */

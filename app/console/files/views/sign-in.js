@@ -1,16 +1,18 @@
-import { call, session } from "../api.js";
-import { Status, card, field, form, h, input, submit } from "../dom.js";
+import { field, form, input, submit } from "../controls.js";
+import { card, h } from "../dom.js";
+import { signInWithKey } from "../session.js";
+import { Status } from "../status.js";
 
-export function signIn(notice, onsignedin) {
+export function signIn(onsignedin) {
   const status = new Status();
-  if (notice) status.say("bad", notice);
   const check = (values) =>
     status.run("Checking the key", async () => {
-      const key = values.get("key").trim();
+      const key = values.get("key") ?? "";
       if (!/^[ -~]+$/.test(key)) throw new Error("That is not a key. Copy it again, whole.");
-      await call("GET", "admin/keys", { query: { limit: 1 }, key });
-      session.begin(key);
-      onsignedin();
+      await signInWithKey(key).catch((error) => {
+        throw error.code === "missing_scope" ? new Error("The console needs an admin, support or manage key.") : error;
+      });
+      await onsignedin();
     });
   return h(
     "div.narrow",
@@ -21,7 +23,7 @@ export function signIn(notice, onsignedin) {
         h("code", "sayso sign-in-link"), " on the server."),
       form(
         check,
-        field("Or paste an admin key", input("key", { type: "password", required: true, autofocus: true })),
+        field("Or paste an admin key, or a help desk's", input("key", { type: "password", required: true, autofocus: true })),
         h("div.actions", submit("Sign in")),
       ),
       status.element,
