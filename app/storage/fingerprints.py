@@ -5,15 +5,18 @@ Their serial numbers only rise, and are taken while the speaker's row is locked.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from app.storage.cipher import Cipher
 from app.storage.enrolments import Enrolment
+from app.storage.schema import now
 from app.storage.tables import enrolments, fingerprints
 from core.verification.replay.formats import VERSION
 
 ACCEPTED_KEPT = 200
+_SERIAL_EPOCH = datetime(2026, 1, 1, tzinfo=UTC)  # seconds from here fit the column until 2094
 
 _OF_SPEAKER = fingerprints.c.speaker_id == bindparam("speaker_id")
 _AFTER = (
@@ -46,10 +49,10 @@ EMPTY_HISTORY = ReplayHistory()
 
 
 def catch_up(
-    connection: Connection, cipher: Cipher, speaker_id: str, heard: ReplayHistory, last_serial: int
+    connection: Connection, cipher: Cipher, speaker_id: str, known: ReplayHistory, last_serial: int
 ) -> ReplayHistory:
-    enrolled, accepted = list(heard.enrolled), list(heard.accepted)
-    newer = connection.execute(_AFTER, {"speaker_id": speaker_id, "after": heard.last_serial})
+    enrolled, accepted = list(known.enrolled), list(known.accepted)
+    newer = connection.execute(_AFTER, {"speaker_id": speaker_id, "after": known.last_serial})
     for row in newer.mappings().all():
         last_serial = max(last_serial, row["serial"])
         if row["enrolled"]:
@@ -72,16 +75,18 @@ def add_enrolled(
 
 
 def add_accepted(
-    connection: Connection, cipher: Cipher, speaker_id: str, heard: ReplayHistory, new: bytes
+    connection: Connection, cipher: Cipher, speaker_id: str, known: ReplayHistory, new: bytes
 ) -> ReplayHistory:
-    """`heard` must be up to date."""
-    serial = heard.last_serial + 1
+    """`known` must be up to date."""
+    # From the clock: a failover may lose serials that a replica has cached, and that replica would
+    # never fetch a recording that took one of them again.
+    serial = max(known.last_serial + 1, int((now() - _SERIAL_EPOCH).total_seconds()))
     row = {"speaker_id": speaker_id, "serial": serial, "enrolled": False}
     connection.execute(_ADD, cipher.seal(fingerprints, row, new))
-    kept = (*heard.accepted, (serial, new))[-ACCEPTED_KEPT:]
-    if len(heard.accepted) == ACCEPTED_KEPT:
+    kept = (*known.accepted, (serial, new))[-ACCEPTED_KEPT:]
+    if len(known.accepted) == ACCEPTED_KEPT:
         connection.execute(_FORGET, {"speaker_id": speaker_id, "before": kept[0][0]})
-    return ReplayHistory(serial, heard.enrolled, kept)
+    return ReplayHistory(serial, known.enrolled, kept)
 
 
 def outdated(connection: Connection) -> set[Enrolment]:

@@ -1,4 +1,5 @@
 import threading
+import time
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from functools import partial
@@ -61,22 +62,36 @@ def test_the_last_200_accepted_recordings_are_remembered_and_all_takes(tmp_path)
         stored = partial(fingerprints.catch_up, database, context.cipher, "ann")
         speakers.lock_or_add(database, "ann")
         fingerprints.add_enrolled(database, context.cipher, "ann", 0, [b"take"])
-        heard = stored(fingerprints.EMPTY_HISTORY, 0)
+        known = stored(fingerprints.EMPTY_HISTORY, 0)
         for each in accepted:
-            heard = fingerprints.add_accepted(database, context.cipher, "ann", heard, each)
-        assert heard.fingerprints == [b"take", *accepted[-200:]]
-        assert stored(fingerprints.EMPTY_HISTORY, 0) == heard
+            known = fingerprints.add_accepted(database, context.cipher, "ann", known, each)
+        assert known.fingerprints == [b"take", *accepted[-200:]]
+        assert stored(fingerprints.EMPTY_HISTORY, 0) == known
         assert len(database.execute(tables.fingerprints.select()).all()) == 201
+
+
+def lose_an_accept(server, speaker_id):
+    """As a failover to a lagging standby does. The server's cache still holds the recording."""
+    server.enroll(speaker_id).raise_for_status()
+    assert outcome(server.verify(speaker_id, "alice-9")) == ACCEPTED
+    with server.deployment.transaction() as connection:
+        lost = tables.fingerprints.delete().filter_by(speaker_id=speaker_id, enrolled=False)
+        connection.execute(lost)
+        speakers.change(connection, speaker_id, last_fingerprint=3)
 
 
 def test_a_history_that_is_ahead_of_the_database_is_read_anew(replicas, speaker_id):
     one, other = replicas
-    one.enroll(speaker_id).raise_for_status()
-    assert outcome(one.verify(speaker_id, "alice-9")) == ACCEPTED
-    with one.deployment.transaction() as connection:  # as a failover to a lagging standby does
-        connection.execute(tables.fingerprints.delete().filter_by(speaker_id=speaker_id, serial=4))
-        speakers.change(connection, speaker_id, last_fingerprint=3)
+    lose_an_accept(one, speaker_id)
     assert outcome(one.verify(speaker_id, "bob-4")) == ("reject", "voice_mismatch")
+    assert outcome(other.verify(speaker_id, "alice-6")) == ACCEPTED
+    assert outcome(one.verify(speaker_id, "alice-6")) == REPLAY
+
+
+def test_a_lost_accept_hides_no_later_one_from_a_replica(replicas, speaker_id):
+    one, other = replicas
+    lose_an_accept(one, speaker_id)
+    time.sleep(1)  # no failover is quicker
     assert outcome(other.verify(speaker_id, "alice-6")) == ACCEPTED
     assert outcome(one.verify(speaker_id, "alice-6")) == REPLAY
 

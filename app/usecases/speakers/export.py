@@ -40,10 +40,10 @@ def export(context: Context, caller: Caller, speaker_id: str) -> bytes:
             own = len(row["takes"])
             for name, content in _files(context, connection, enrolment, own).items():
                 archive.writestr(f"{record.folders[enrolment.phrase_id]}/{name}", content)
-        heard = fingerprints.catch_up(
+        known = fingerprints.catch_up(
             connection, context.cipher, speaker_id, fingerprints.EMPTY_HISTORY, 0
         )
-        archive.writestr("fingerprints.bin", b"".join(heard.fingerprints))
+        archive.writestr("fingerprints.bin", b"".join(known.fingerprints))
     return file.getvalue()
 
 
