@@ -23,6 +23,11 @@ MAX_SLICES = 3_100  # a minute, in slices of 20 ms
 _HEADER_BYTES = 128  # a slice this short that does not open was cut before its audio
 _MAX_WAV_PACKETS = 20_000  # held at once
 _MAX_READ_ERRORS = 100
+# PyAV decodes all of a packet before any length can be checked, and a packet may hold any number
+# of frames. A FLAC frame of 40 bytes can give 2 MB, so size alone does not bound that codec.
+_MAX_LOSSY_PACKET_BYTES = 2**16
+_MAX_FLAC_FRAMES = 64  # a real packet has one, and a few sync codes by chance
+_FLAC_SYNC = re.compile(rb"\xff(?=[\xf8\xf9].[\0-\xaf])", re.DOTALL)
 
 # Playlist formats and protocols would let an upload name another file or a URL.
 _NAMES = "wav,w64,flac,ogg,mp3,aac,mov,matroska,aiff,nistsphere,caf,amr,au,asf,mpegts"
@@ -165,9 +170,25 @@ def _demuxed(file: InputContainer) -> Iterator[tuple[int, Packet]]:
     for errors in count(1):
         try:
             for packet in file.demux(streams):
-                yield tracks[packet.stream_index], packet
+                if not _is_oversized(packet):  # such as the padding after an MP3
+                    _check_flac_frames(packet)
+                    yield tracks[packet.stream_index], packet
         except av.FFmpegError:
             if errors == _MAX_READ_ERRORS:
                 raise
         else:
             return
+
+
+def _is_oversized(packet: Packet) -> bool:
+    if packet.size <= _MAX_LOSSY_PACKET_BYTES:
+        return False
+    codec = packet.stream.codec_context.codec
+    return codec.lossy and not (codec.lossless or codec.name.startswith("pcm_"))
+
+
+def _check_flac_frames(packet: Packet) -> None:
+    if packet.size and packet.stream.codec_context.name == "flac":
+        syncs = _FLAC_SYNC.finditer(bytes(packet))
+        if next(islice(syncs, _MAX_FLAC_FRAMES, None), None):
+            raise unreadable(f"one packet holds over {_MAX_FLAC_FRAMES} frames. Encode it again.")

@@ -83,9 +83,10 @@ def test_amr_is_read_bare_and_in_3gp():
         lambda: speech_as("aac")[:-100],
         lambda: encoded(SPEECH, "mp4", "aac", movflags="empty_moov")[:-300],
         lambda: speech_as("mp3") + bytes(4096),
+        lambda: speech_as("mp3") + bytes(2**17),
         lambda: saved(SPEECH)[:40] + b"\xff" * 4 + saved(SPEECH)[44:][: 4096 * 29 + 1],
     ],
-    ids=["flac cut", "aac cut", "mp4 cut", "mp3 padded", "a lone last byte"],
+    ids=["flac cut", "aac cut", "mp4 cut", "mp3 padded", "mp3 padded far", "a lone last byte"],
 )
 def test_a_bad_packet_is_not_a_bad_file(make):
     assert_heard(decode(make()))
@@ -203,6 +204,23 @@ def tiny_packets():
     return file.getvalue()
 
 
+def in_one_packet(name, times):
+    """Matroska, with all the frames of a recording, so many times over, in a single block."""
+    file = io.BytesIO()
+    with av.open(io.BytesIO(speech_as(name))) as source, av.open(file, "w", "matroska") as output:
+        packet = av.Packet(b"".join(map(bytes, source.demux())) * times)
+        packet.stream, packet.pts = output.add_stream_from_template(source.streams.audio[0]), 0
+        output.mux(packet)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("level", [0.3, 1, 3])
+def test_faint_flac_with_chance_sync_codes_is_read(level):
+    faint = np.random.default_rng(0).normal(0, level, (32_000, MAX_CHANNELS)).round()
+    samples = decode(saved(faint.astype(np.int16), file_format="FLAC"), channel=0)
+    assert np.array_equal(samples * 2**15, faint[:, 0])
+
+
 @pytest.mark.parametrize(
     ("make", "options", "cause"),
     [
@@ -214,6 +232,8 @@ def tiny_packets():
         (lambda: saved(np.zeros(1)) * (MAX_SLICES + 1), {}, "files joined together"),
         (lambda: (saved(np.zeros(9)) + saved(np.zeros(9), 8000)) * 99, {}, "keeps changing"),
         (tiny_packets, {"max_seconds": 1}, "over 1500 packets"),
+        (lambda: in_one_packet("flac", 20), {}, "over 64 frames"),
+        (lambda: in_one_packet("m4a", 20), {}, "no samples"),
     ],
 )
 def test_input_past_a_limit_is_refused(make, options, cause):
