@@ -59,7 +59,8 @@ async def request_evaluation(
     plan = Plan.model_validate(form.model_dump(exclude={"corpus"}))
     upload = content_of(form.corpus) if form.corpus else None
     evaluation = await queue.run(evaluations.request_evaluation, context, caller, plan, upload)
-    response.headers["Location"] = f"/admin/evaluations/{evaluation.id}"
+    # Relative, so that it holds under a proxy's path prefix.
+    response.headers["Location"] = f"../admin/evaluations/{evaluation.id}"
     return evaluation
 
 

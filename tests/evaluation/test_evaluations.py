@@ -1,5 +1,7 @@
 """Evaluations and reports over HTTP, on a server that keeps running."""
 
+from urllib.parse import urljoin
+
 import pytest
 
 from core.evaluation.corpora.files import MAX_ZIP_BYTES
@@ -20,6 +22,9 @@ def evaluation(server):
     reply = ask(server, spoken_corpus(), name="<b>Door</b>", noise="white", snr="0,20", **METHODS)
     assert reply.status_code == 202
     assert server.admin.get(reply.headers["location"]).json()["conditions"] == 3
+    behind_a_proxy = "https://example.org/voice/admin/evaluations"
+    followed = urljoin(behind_a_proxy, reply.headers["location"])
+    assert followed == f"{behind_a_proxy}/{reply.json()['id']}"
     return wait_for(server, reply.json())
 
 
