@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
 import psycopg
@@ -26,7 +26,6 @@ EXAMPLES = ROOT / "examples"
 PATIENCE_SECONDS = 120
 
 Audio = str | Path | bytes  # the name of an example, a file, or its content
-Found = TypeVar("Found")
 
 
 def audio_bytes(audio: Audio) -> bytes:
