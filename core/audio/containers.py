@@ -164,14 +164,17 @@ def _demuxed(file: InputContainer) -> Iterator[tuple[int, Packet]]:
             "file was sent."
         )
     tracks = {stream.index: track for track, stream in enumerate(streams)}
+    codecs = {stream.index: stream.codec_context.codec for stream in streams}
     for stream in file.streams:
         if stream.index not in tracks:
             stream.discard = Discard.all
     for errors in count(1):
         try:
             for packet in file.demux(streams):
-                if not _is_oversized(packet):  # such as the padding after an MP3
+                codec = codecs[packet.stream_index]
+                if packet.size and codec.name == "flac":
                     _check_flac_frames(packet)
+                if not _is_oversized(packet, codec):  # such as the padding after an MP3
                     yield tracks[packet.stream_index], packet
         except av.FFmpegError:
             if errors == _MAX_READ_ERRORS:
@@ -180,15 +183,12 @@ def _demuxed(file: InputContainer) -> Iterator[tuple[int, Packet]]:
             return
 
 
-def _is_oversized(packet: Packet) -> bool:
-    if packet.size <= _MAX_LOSSY_PACKET_BYTES:
-        return False
-    codec = packet.stream.codec_context.codec
-    return codec.lossy and not (codec.lossless or codec.name.startswith("pcm_"))
+def _is_oversized(packet: Packet, codec: av.Codec) -> bool:
+    is_large = packet.size > _MAX_LOSSY_PACKET_BYTES
+    return is_large and codec.lossy and not (codec.lossless or codec.name.startswith("pcm_"))
 
 
 def _check_flac_frames(packet: Packet) -> None:
-    if packet.size and packet.stream.codec_context.name == "flac":
-        syncs = _FLAC_SYNC.finditer(bytes(packet))
-        if next(islice(syncs, _MAX_FLAC_FRAMES, None), None):
-            raise unreadable(f"one packet holds over {_MAX_FLAC_FRAMES} frames. Encode it again.")
+    syncs = _FLAC_SYNC.finditer(bytes(packet))
+    if next(islice(syncs, _MAX_FLAC_FRAMES, None), None):
+        raise unreadable(f"one packet holds over {_MAX_FLAC_FRAMES} frames. Encode it again.")
