@@ -116,6 +116,11 @@ def test_a_plan_that_cannot_run_is_refused_at_once(server, fields, code):
     assert (reply.status_code, reply.json()["code"]) == (422, code)
 
 
+def test_a_zip_of_one_speaker_is_told_that_it_needs_two(server):
+    alone = {name: b"" for name in spoken_corpus() if name.startswith("alice/")}
+    assert "at least two speakers" in ask(server, alone).json()["detail"]
+
+
 def test_a_body_that_is_no_form_starts_nothing(server):
     reply = server.admin.post("/admin/evaluations", json={"grid": "clean"})
     assert "multipart form" in reply.json()["detail"]

@@ -6,10 +6,11 @@ import { DECISIONS } from "./verdict.js";
 
 const [WIDTH, HEIGHT] = [440, 140];
 
-/** `attempts` are newest first. Scorers' scales differ, so it draws those of the latest one. */
+/** `attempts` are newest first. Scales differ, so it draws those of the latest scorer and models. */
 export function scoreHistory(attempts) {
   const scored = attempts.filter((attempt) => attempt.score != null);
-  const drawn = scored.filter((attempt) => attempt.scorer === scored[0].scorer).toReversed();
+  const isLikeLatest = (attempt) => attempt.scorer === scored[0].scorer && attempt.model_version === scored[0].model_version;
+  const drawn = scored.filter(isLikeLatest).toReversed();
   if (!drawn.length) return null;
   const values = drawn.flatMap(({ score, threshold }) => [score, threshold]);
   const [low, high] = [Math.min(...values), Math.max(...values)];

@@ -12,9 +12,9 @@ export const DECISIONS = {
 export const REASONS = {
   replay: "This very recording has been heard before. The passphrase must be said anew each time.",
   voice_mismatch: "The voice is not close enough to the enrolled one: another person, or a very different microphone or room.",
-  phrase_mismatch: "These are not the enrolled words. Say the passphrase exactly as it was enrolled.",
+  phrase_mismatch: "These are not the words that were asked for. Say exactly those, in their order.",
   too_noisy: "There is too much noise to tell. Move closer, or somewhere quieter.",
-  too_little_speech: "Too little speech was heard, so this try did not count. Check the microphone.",
+  too_little_speech: "Too little speech was heard. Check the microphone.",
   too_much_speech: "There is more speech than the passphrase. Say it once, with nobody else talking.",
   clipped_audio: "The recording is so loud that it distorts. Move back, or lower the microphone's level.",
   cut_off: "The recording starts or stops in the middle of the passphrase. Pause before and after it.",
