@@ -34,7 +34,7 @@ def load(resources: Resources) -> Scorer:
 
 
 class Gmm(Scorer):
-    uses = Use.FUSION | Use.ENHANCED_FUSION
+    uses = Use.FUSION | Use.ENHANCED_FUSION | Use.PHRASE
 
     def __init__(self, backgrounds: dict[Band, Mixture]) -> None:
         self._backgrounds = backgrounds
