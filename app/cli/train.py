@@ -22,7 +22,7 @@ def train(
     ),
     seed: int = 0,
     encoder_steps: Annotated[int, typer.Option(min=1)] = 6500,
-    vad_steps: Annotated[int, typer.Option("--vad-steps", "--listener-steps", min=1)] = 4000,
+    vad_steps: Annotated[int, typer.Option("--vad-steps", "--listener-steps", min=1)] = 3500,
     encoder: Annotated[
         str | None, typer.Option(help="Also calibrate with this SAYSO_ENCODER.")
     ] = None,
