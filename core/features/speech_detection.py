@@ -14,7 +14,7 @@ _MIN_ODDS = -4.2
 _MIN_SWELL: Decibels = 2.0
 _SURE = 2.5  # with best log-odds below this, loudness helps to find the nearest voice
 _ODDS_PER_DECIBEL = 0.7
-_DOUBT = 5.0  # frames within this much of the best log-odds may be speech
+_DOUBT = 7.0  # frames within this much of the best log-odds may be speech
 _REACH = 30  # frames from likely speech
 
 
