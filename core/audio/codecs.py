@@ -49,9 +49,13 @@ def _gsm(samples: Samples) -> bytes:
     return file.getvalue()
 
 
-def _amr(samples: Samples) -> bytes:
-    if not shutil.which("sox"):
+def require_encoder(codec: str | None) -> None:
+    if codec == "amr" and not shutil.which("sox"):
         raise SaysoError("missing_program", "The channel `amr` needs SoX. Install `sox`.")
+
+
+def _amr(samples: Samples) -> bytes:
+    require_encoder("amr")
     command = f"sox -t s16 -r {TELEPHONE_RATE} -c 1 - -t amr-nb -C 7 -"  # mode 7 is 12.2 kbit/s
     pcm = _at_telephone_rate(samples).tobytes()
     return subprocess.run(command.split(), input=pcm, capture_output=True, check=True).stdout
@@ -72,7 +76,6 @@ ENCODERS: dict[str, Callable[[Samples], bytes]] = {
     "rate_11khz": partial(_by_ffmpeg, "wav", "pcm_s16le", 11_025, 0),
     "rate_12khz": partial(_by_ffmpeg, "wav", "pcm_s16le", 12_000, 0),
 }
-TELEPHONE_CODECS = ("g711", "g723", "g726", "gsm", "amr", "opus_8khz")
 
 
 def transcode(samples: Samples, codec: str) -> Samples:

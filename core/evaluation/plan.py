@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
-from core.audio.codecs import ENCODERS
+from core.audio.codecs import ENCODERS, require_encoder
 from core.errors import SaysoError
 from core.evaluation.corpora.conditions import (
     CHANNEL_GRID,
@@ -100,6 +100,8 @@ class Plan(BaseModel):
                 "Ask for fewer noises or SNRs.",
             )
         _require("noise dictionary", [self.dictionary], [AUTO, *engine.noise_names])
+        for condition in conditions:
+            require_encoder(condition.codec)
         for method in self.tasks()[0].methods:
             engine.policy(method)
         _require("noise", self._noises(), [*corpus.noises, *engine.noise_names])

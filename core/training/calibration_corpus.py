@@ -70,8 +70,10 @@ def _short_phrases(speakers: Sequence[BackgroundSpeaker]) -> Iterator[list[Take]
     for phrase in (phrase for own in by_length for phrase in own[:_PHRASES_OF_EACH_LENGTH]):
         for name in sayers[phrase]:
             text = " ".join(phrase)
+            # Phrases share their words' clips, so none may meet another as the same speaker's.
+            who = f"{name} {text}"
             yield [
-                Take(name, text, "words", f"{name} {text} {number}", partial(_joined, paths))
+                Take(who, text, "words", f"{who} {number}", partial(_joined, paths))
                 for number, paths in enumerate(
                     zip(*(words[name][word] for word in phrase), strict=False)
                 )

@@ -12,7 +12,8 @@ FUSION = "fusion"
 SCORERS = (FUSION, *scoring.SCORERS)
 
 if TYPE_CHECKING:
-    Enhancer = Scorer = str
+    type Enhancer = str
+    type Scorer = str
 else:  # forms and options then list the registered names, and refuse others
     Enhancer, Scorer = Literal[ENHANCERS], Literal[SCORERS]
 

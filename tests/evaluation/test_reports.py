@@ -2,7 +2,6 @@
 
 import csv
 import io
-import shutil
 from datetime import UTC, datetime
 from html.parser import HTMLParser
 
@@ -16,14 +15,11 @@ from app.runtime.context import open_context
 from app.settings import Settings
 from app.usecases.evaluation import reports
 from core.evaluation.corpora.conditions import PAPER_GRID, STANDARD_GRID, Condition
-from core.evaluation.corpora.corpus import Corpus
 from core.evaluation.measuring import measure
 from core.evaluation.plan import Plan
-from core.evaluation.reporting import write_bundled_report
 from core.evaluation.reports.formats import render
 from core.evaluation.reports.report import Report
 from core.evaluation.trials import Trials
-from core.numerics.model_files import BUNDLED
 from core.verification.methods import Method
 
 NNSC, PLAIN = Method("nnsc", "fusion"), Method("none", "fusion")
@@ -45,8 +41,8 @@ def planted(eer, *, refused=0, groups=("all",)):
         group=np.resize(groups, 2 * EACH),
         score=score,
         threshold=np.zeros(2 * EACH),
-        accepted=score >= 0,
-        accepted_at={0.001: score >= 0, 0.0001: score >= 1},
+        strictest_rate=np.select([score >= 1, score >= 0], [0.0001, 0.001], np.inf),
+        rates=[0.001, 0.0001],
     )
 
 
@@ -106,7 +102,7 @@ def test_gains_are_averaged_both_ways():
 
 def test_a_report_in_which_every_trial_was_refused_still_has_all_its_forms():
     trials = planted(0.1)
-    trials.score[:], trials.accepted[:] = -np.inf, False
+    trials.score[:], trials.strictest_rate[:] = -np.inf, np.inf
     report = report_of({Condition("white", 0): {NNSC: trials, PLAIN: trials}})
     assert Report.model_validate_json(render(report, "json")).results[0].eer == 1
     assert b"100.00" in render(report, "html")
@@ -152,14 +148,14 @@ def test_the_terminal_shows_names_as_text(hostile_report, capsys, monkeypatch):
 
 
 def test_the_report_beside_the_models_is_listed_and_marked(tmp_path):
-    models = shutil.copytree(BUNDLED, tmp_path / "models")
-    with open_context(Settings(data_dir=tmp_path / "data", models=models)) as context:
-        engine, scored = context.engines.current, {Condition(): {NNSC: planted(0.1)}}
-        write_bundled_report(engine, Corpus((), (), {}, ()), scored)
+    with open_context(Settings(data_dir=tmp_path)) as context:
         (heading,) = reports.list_reports(context, reports.ReportFilter()).items
         report = reports.read_report(context, heading.id, reports.ResultFilter())
-    assert (heading.bundled, heading.model_version) == (True, engine.model_version)
-    assert report.results[0].eer == pytest.approx(0.1, abs=0.001)
+        assert (heading.bundled, heading.model_version) == (
+            True,
+            context.engines.current.model_version,
+        )
+    assert report.conditions == [condition.name for condition in STANDARD_GRID]
     assert "not on your speakers" in report.notes[0]
 
 

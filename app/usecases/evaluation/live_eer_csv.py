@@ -5,7 +5,7 @@ import io
 
 from app.schemas.live_eer import LiveEer
 from core.evaluation.live import Figures
-from core.evaluation.reports.tables import _inert
+from core.evaluation.reports.tables import inert
 
 _FIGURES = ("genuine", "impostor", "speakers", "false_accept_rate", "false_reject_rate", "eer")
 _GROUPS = (
@@ -29,5 +29,5 @@ def to_csv(report: LiveEer) -> str:
         cells = (
             common | group.model_dump(mode="json") | {"by": by, "eer_low": low, "eer_high": high}
         )
-        writer.writerow(_inert(cells.get(name)) for name in _COLUMNS)
+        writer.writerow(inert(cells.get(name)) for name in _COLUMNS)
     return text.getvalue()

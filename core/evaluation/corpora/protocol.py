@@ -111,7 +111,7 @@ class Protocol:
         return np.random.default_rng([self._seed, *(zlib.crc32(word.encode()) for word in words)])
 
     def _edits(self, take: Take, rng: Generator) -> Iterator[tuple[Kind, Samples]]:
-        """The take, cut at its pauses: in another order, and with one piece replaced."""
+        """The take, cut at its pauses: in another order, and with one piece replaced or lost."""
         if not (cuts := self._cache.get(("pauses", take), partial(self._pauses, take))):
             return
         pieces = np.split(self._samples(take), cuts)
@@ -119,7 +119,7 @@ class Protocol:
         yield "reordered", np.concatenate(pieces[turn:] + pieces[:turn])
         if take.phrase not in self.corpus.near_misses:
             replaced, repeated = rng.permutation(len(pieces))[:2]
-            pieces[replaced] = pieces[repeated]
+            pieces[replaced] = pieces[repeated][: None if rng.random() < 0.5 else 0]
             yield "near_miss", np.concatenate(pieces)
 
     def _heard(self, take: Take, samples: Samples, condition: Condition) -> Samples:

@@ -83,7 +83,9 @@ class Result(OfMethod):
     wrong_phrase_accept_rate: Figure | None
     wrong_phrase_accept_interval: Interval | None
     reordered_accept_rate: Figure | None
-    near_miss_accept_rate: Figure | None = Field(default=None, description="With one word changed.")
+    near_miss_accept_rate: Figure | None = Field(
+        default=None, description="With one word changed or lost."
+    )
     stricter: list[Stricter] = Field(description="The setting in force comes first.")
     det: Det | None
     scores: Histograms | None

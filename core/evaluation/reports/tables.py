@@ -152,10 +152,10 @@ def to_csv(report: Report) -> str:
     for result in report.results:
         cells = [getattr(result, name) for name in plain]
         cells += [end for name in intervals for end in getattr(result, name) or (None, None)]
-        writer.writerow(map(_inert, [*cells, report.model_version]))
+        writer.writerow(map(inert, [*cells, report.model_version]))
     return text.getvalue()
 
 
-def _inert(cell: object) -> object:
+def inert(cell: object) -> object:
     """A leading apostrophe stops a spreadsheet from running a user's text as a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
