@@ -22,6 +22,7 @@ from core.numerics.acoustics import add_noise
 from core.units import SAMPLE_RATE
 from core.verification.engine import Engine
 from core.verification.methods import Method
+from core.verification.summary import within_own_band
 
 VOUCHED = 2
 SITTING = 6
@@ -39,7 +40,9 @@ class Learner:
     def _add(self, take: Recording) -> None:
         held = [*self.added, take]
         self.added = held[-count_kept([len(each.samples) / SAMPLE_RATE for each in held]) :]
-        self._voiceprint = self._engine.voiceprint([self._first, *self.added].copy)
+        self._voiceprint = self._engine.voiceprint(
+            within_own_band([self._first, *self.added], len(self.added)).copy
+        )
 
     def vouch(self, take: Recording) -> bool:
         try:

@@ -6,7 +6,7 @@ taskset -c 0 python -m benchmarks.speed CORPUS campplus.onnx
 import argparse
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -21,7 +21,6 @@ from core.audio.decoding import encode_wav
 from core.enhancement import ENHANCERS
 from core.enhancement.interface import Dictionaries, enhancer
 from core.enhancement.nnsc_basic import learn_speech_dictionary
-from core.errors import SaysoError
 from core.evaluation.corpora.corpus import Corpus, Take
 from core.evaluation.corpora.manifest import Selection, load_corpus
 from core.numerics.acoustics import add_noise
@@ -61,8 +60,9 @@ def people(engine: Engine, corpus: Corpus, count: int) -> list[Person]:
             noise = corpus.noises["canteen"]
             probes = [add_noise(three_seconds(take), noise, 15, rng) for take in own]
             person = Person("-".join(who), [*map(three_seconds, takes)], probes)
-            with suppress(SaysoError):
-                engine.check_takes([*map(engine.analyse, person.takes)], [t.name for t in takes])
+            if not engine.take_faults(
+                [*map(engine.analyse, person.takes)], [t.name for t in takes]
+            ):
                 found.append(person)
     return found
 

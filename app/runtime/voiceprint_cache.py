@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from cachetools import LRUCache
 
 from app.errors import NotFoundError
-from app.storage import enrolments, fingerprints
+from app.storage import added_takes, enrolments, fingerprints
 from app.storage.cipher import Cipher
 from app.storage.database import Database
 from app.storage.enrolments import Enrolment
 from app.storage.fingerprints import EMPTY_HISTORY, ReplayHistory
 from app.storage.speakers import SpeakerRow
 from core.audio.decoding import decode
+from core.features.recording import Recording
 from core.units import Arrays, Samples
 from core.verification.engine import Engine
+from core.verification.summary import within_own_band
 from core.verification.voiceprint import Voiceprint
 
 
@@ -97,14 +99,23 @@ class VoiceprintCache:
 
     def uncached(self, engine: Engine, enrolment: Enrolment) -> Voiceprint:
         store = StoredParts(self._database, self._cipher, enrolment, engine.default_part_keys)
-        return engine.voiceprint(lambda: list(map(engine.analyse, self.takes(enrolment))), store)
+
+        def analysed() -> list[Recording]:
+            takes, added = self._takes_and_added(enrolment)
+            return within_own_band([*map(engine.analyse, takes)], added)
+
+        return engine.voiceprint(analysed, store)
 
     def takes(self, enrolment: Enrolment) -> list[Samples]:
-        with self._database.read() as connection:
-            audio = enrolments.load_audio(connection, self._cipher, enrolment)
-        if not audio:
-            raise not_enrolled()
-        return [decode(flac) for flac in audio]
+        return self._takes_and_added(enrolment)[0]
+
+    def _takes_and_added(self, enrolment: Enrolment) -> tuple[list[Samples], int]:
+        """All its takes, and how many at the end were added."""
+        with self._database.snapshot() as connection:
+            if not (audio := enrolments.load_audio(connection, self._cipher, enrolment)):
+                raise not_enrolled()
+            added = len(added_takes.of(connection, enrolment))
+        return [decode(flac) for flac in audio], added
 
     def forget_erased(self) -> None:
         with self._lock:

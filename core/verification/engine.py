@@ -122,10 +122,6 @@ class Engine:
         policy = self.policy(take_checks.METHOD)
         return take_checks.take_faults(self.models, self.calibration, policy, takes, names)
 
-    def check_takes(self, takes: Sequence[Recording], names: Sequence[str]) -> None:
-        for fault in self.take_faults(takes, names):
-            raise SaysoError(fault.code, fault.detail)
-
     def check_added_take(self, take: Recording, voiceprint: Voiceprint) -> None:
         """As lenient as enrolment is, since the back end vouches for the speaker."""
         name, policy = "The take", self.policy(take_checks.METHOD)
@@ -142,9 +138,7 @@ class Engine:
     def is_clear_accept(self, probe: Recording, voiceprint: Voiceprint) -> bool:
         """Whether a voiceprint may learn from the probe, whatever method or rate accepted it."""
         policy = self.policy(Method())
-        rate = max(
-            min(CLEAR_ACCEPT_RATE, self.false_accept_rate), policy.speaker.thresholds.rates[0]
-        )
+        rate = min(CLEAR_ACCEPT_RATE, self.false_accept_rate)
         evidence = self.trial(probe, voiceprint).evidence(Method(), policy.inputs)
         return strictest_rate(evidence, policy) <= rate and not take_checks.quality_fault(probe, "")
 

@@ -36,6 +36,16 @@ def enrolled_band(summary: Arrays) -> Band:
     return Band(sorted(summary["band"].tolist())[len(summary["band"]) // 2])
 
 
+def within_own_band(takes: Sequence[Recording], added: int) -> list[Recording]:
+    """The last `added` takes, no wider than the rest, or they alone would be scored."""
+    own = takes[: len(takes) - added]
+    band = enrolled_band(summarise(own))
+    return [
+        *own,
+        *(each.in_band(band) if each.quality.band > band else each for each in takes[len(own) :]),
+    ]
+
+
 def quality_measures(summary: Arrays, probe: Recording) -> QualityMeasures:
     quality, enrolled = probe.quality, enrolled_band(summary)
     band = min(quality.band, enrolled)

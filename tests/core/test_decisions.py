@@ -6,12 +6,12 @@ from scipy.signal import resample_poly
 
 from core.audio.codecs import ENCODERS, transcode
 from core.calibration.evidence import Evidence
-from core.errors import SaysoError
 from core.numerics.acoustics import add_noise, reverberate, synthetic_room, synthetic_tones
 from core.numerics.spectra import HOP
 from core.units import SAMPLE_RATE
 from core.verification.decision import decide
 from core.verification.methods import ENHANCERS, SCORERS, Method
+from core.verification.summary import within_own_band
 
 METHODS = [Method(enhancer, scorer) for enhancer in ENHANCERS for scorer in SCORERS]
 HISS = np.random.default_rng(0).standard_normal(5 * SAMPLE_RATE, np.float32)
@@ -177,9 +177,8 @@ def test_telephone_audio_accepts_only_the_owner(engine, verdict, example, enroll
     ],
 )
 def test_enrolment_names_the_take_at_fault(engine, example, takes, third, code):
-    with pytest.raises(SaysoError, match=r"^third") as refusal:
-        engine.check_takes([*takes[:2], engine.analyse(third(example))], ["a", "b", "third"])
-    assert refusal.value.code == code
+    (fault,) = engine.take_faults([*takes[:2], engine.analyse(third(example))], ["a", "b", "third"])
+    assert (fault.take, fault.code, fault.detail[:5]) == (3, code, "third")
 
 
 def test_every_faulty_take_is_listed(engine, example, takes):
@@ -202,6 +201,13 @@ def test_a_call_among_the_takes_does_not_narrow_the_voiceprint(engine, example, 
         "TELEPHONE",
         4,
     )
+
+
+def test_wideband_takes_added_to_a_telephone_enrolment_do_not_displace_it(engine, example, takes):
+    call = engine.analyse(transcode(example("alice-5"), "g711"))
+    voiceprint = engine.voiceprint(lambda: within_own_band([call, *takes], added=3))
+    measures = engine.trial(engine.analyse(example("alice-4")), voiceprint).measures
+    assert (measures.band.name, measures.takes) == ("TELEPHONE", 4)
 
 
 def test_a_room_is_noticed_and_a_new_take_is_not_taken_for_one(engine, example, alice):

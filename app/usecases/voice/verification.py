@@ -77,11 +77,14 @@ class _Login:
             self._retryable = Retryable(context, caller, key, fields, [request.upload])
 
     def answer(self) -> tuple[Verification, bool]:
+        # Before scoring: a try that is undone afterwards is uncounted, but its timing could tell.
+        if self._retryable and (first := self._retryable.first_reply(Verification)):
+            return first, True
         try:
             speaker, enrolment = self._admit()
             return self._settle(enrolment, self._score(speaker, enrolment)), False
         except KeyInUseError, LockedOutError:
-            # Retries are rare, so no login pays to look for an earlier one until it runs into it.
+            # The first request was settled while this retry was scored.
             if self._retryable and (first := self._retryable.first_reply(Verification)):
                 return first, True
             raise
