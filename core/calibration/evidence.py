@@ -22,7 +22,7 @@ type Term = Literal[
     "telephone_noise",
     "echo",
     "echo_noise",
-    "same_channel",
+    "same_room",
     "few_takes",
     "short_phrase",
     "short_probe",
@@ -55,9 +55,7 @@ class QualityMeasures(Data):
     enrolled_seconds: Seconds
     enrolled_narrowband: bool
     decay_lost_db: Decibels  # positive if the probe echoes more than the takes did
-    spectral_distance_db: Decibels  # between their mean spectra: small on one device in one place
-    noise_distance_db: Decibels  # the same, between their pauses
-    resonance_similarity: float  # of the fine ripple that a room leaves on those spectra
+    resonance_similarity: float  # of the fine ripple that a room leaves on both mean spectra
 
     @cached_property
     def terms(self) -> dict[Term, float]:
@@ -78,7 +76,7 @@ class QualityMeasures(Data):
             "telephone_noise": telephone * noise,
             "echo": echo,
             "echo_noise": echo * noise,
-            "same_channel": _ramp(self.spectral_distance_db, 9, 2),
+            "same_room": _ramp(self.resonance_similarity, 0.1, 0.5),
             "few_takes": self.takes**-0.5,
             "short_phrase": _ramp(self.enrolled_seconds, 2.0, 0.6),
             "short_probe": _ramp(self.speech_seconds / self.enrolled_seconds, 1.0, 0.5),

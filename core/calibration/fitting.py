@@ -1,7 +1,7 @@
 """The one routine that calibrates a detector: fusion weights, then thresholds for each rate."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,12 +14,12 @@ from core.units import TINY, Array, Mask
 RATES = (1e-4, 2e-4, 5e-4, 1e-3, 2e-3, 5e-3, 0.01, 0.02, 0.05, 0.1)
 CONFIDENCE = 0.95
 # The terms that scale each score's weight in a fusion; all of them move its offset.
-WEIGHT_TERMS: tuple[Term, ...] = ("constant", "noise", "telephone")
+WEIGHT_TERMS: tuple[Term, ...] = ("constant", "noise", "telephone", "few_takes")
 # These get no spread of their own: they have too few trials to show one.
 _CENTRE_TERMS = ("short_probe", "medium_band", "echo_noise")
-_TARGET_PRIOR = 0.1  # weights the fit towards the strict thresholds that are used
+_TARGET_PRIOR = 0.01  # weights the fit towards the strict thresholds that are used
 _CENTRE_QUANTILE, _EDGE_QUANTILE = 0.7, 0.98
-_FUSION_RIDGE, _THRESHOLD_RIDGE = 1e-4, 1e-3
+_FUSION_RIDGE, _THRESHOLD_RIDGE = 4e-5, 1e-3
 
 type Loss = Callable[[Array], tuple[Array, Array]]  # each trial's loss and slope, from a prediction
 
@@ -38,8 +38,12 @@ def fit_detector(
     *,
     fused: bool,
     prior: Detector | None = None,
+    sitting_shares: Mapping[Input, float] | None = None,
 ) -> Detector:
-    """What the trials say nothing about stays as in `prior`."""
+    """What the trials say nothing about stays as in `prior`.
+
+    `sitting_shares` are for trials whose targets were recorded in the sitting of their takes.
+    """
     sample = _Sample.of(trials)
     mains = [each.key() for each in inputs]
     keys = (
@@ -50,6 +54,9 @@ def fit_detector(
     columns = np.array([[each.evidence.scores[key] for key in keys] for each in trials])
     fusion, scores = None, columns[:, 0]
     if fused:
+        for each, share in (sitting_shares or {}).items():
+            own = [key.partition(".")[0] == each.key() for key in keys]
+            columns[:, own] -= share * _target_lead(sample, columns[:, own])
         fusion, scores = _fit_fusion(sample, keys, columns, prior.fusion if prior else None)
     thresholds = _fit_thresholds(sample, scores, prior.thresholds if prior else None)
     return Detector(inputs=tuple(inputs), fusion=fusion, thresholds=thresholds)
@@ -77,6 +84,12 @@ class _Sample:
 
     def columns(self, names: Sequence[Term]) -> Array:
         return self.terms[:, [self.names.index(name) for name in names]]
+
+
+def _target_lead(sample: _Sample, scores: Array) -> Array:
+    """The targets' mean lead over the rest, for each target trial; loud noise masks the sitting."""
+    lead = scores[sample.is_target].mean(axis=0) - scores[~sample.is_target].mean(axis=0)
+    return np.asarray(sample.is_target[:, None] * (1 - sample.columns(["loud_noise"])) * lead)
 
 
 def _vector(weights: Weights, names: Sequence[Term]) -> Array:

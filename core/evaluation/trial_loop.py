@@ -19,6 +19,7 @@ class Label:
     speaker: str
     claimed: str
     group: str
+    other_phrase: bool  # whether the enrolment is of another phrase than the take
 
 
 class TrialLoop:
@@ -36,7 +37,7 @@ class TrialLoop:
             probe = protocol.models.analyse(meeting.samples)
             for kind, enrolment in meeting.claims:
                 first, sitting = enrolment.takes[0], scenario.enrolment
-                if first.phrase != take.phrase:
+                if other_phrase := first.phrase != take.phrase:
                     # Wrong-phrase trials use the clean enrolment: channels are chosen per phrase.
                     sitting = Sitting(takes=sitting.takes)
                 cache = self._clean if sitting.condition == CLEAN else self._degraded
@@ -46,7 +47,7 @@ class TrialLoop:
                 trial = voiceprint and Trial(
                     protocol.models.scorers, protocol.noises, probe, voiceprint
                 )
-                yield Label(kind, take.speaker, first.speaker, take.group), trial
+                yield Label(kind, take.speaker, first.speaker, take.group, other_phrase), trial
 
     def forget_degraded_enrolments(self) -> None:
         self._degraded = Cache()

@@ -1,7 +1,7 @@
 """Runs a corpus's trials through the engine that `/verify` uses."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -70,7 +70,7 @@ class Evaluator:
         rows: dict[Method, list[tuple[float, float, float]]] = {method: [] for method in methods}
         for take in self.protocol.corpus.probes:
             for label, trial in self._loop.trials(take, Scenario.of(condition, self.takes)):
-                labels.append(astuple(label))
+                labels.append((label.kind, label.speaker, label.claimed, label.group))
                 for method, own in rows.items():
                     own.append(self._row(trial, method))
             advance()

@@ -38,6 +38,7 @@ class Encoder(Scorer):
 
     uses = Use.FUSION | Use.VOICE
     anticipates_noise = True
+    sitting_share = 0.25  # it learnt from one sitting a speaker
 
     def __init__(self, network: Network, cohort: Array) -> None:
         self._network, self._cohort = network, cohort.astype(np.float32)

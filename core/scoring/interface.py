@@ -44,6 +44,8 @@ class Scorer(ABC):
     version = 1  # raise it with any change to the arrays or the scores
     uses = Use.ALONE
     anticipates_noise = False  # whether it enrols from noisy copies of the takes too
+    # How much of an owner's lead comes from sharing a sitting with the takes, as in most corpora.
+    sitting_share = 0.0
     # Of a model from outside the folder: its digest, and an output that all its exports share.
     digest = ""
     signature: Sequence[float] = ()

@@ -31,7 +31,7 @@ IMPOSTORS_PER_PROBE = 24
 # Methods whose scores the default does not need get about so many impostor trials, to save time.
 BASELINE_IMPOSTORS = 20_000
 _PLAIN = take_checks.METHOD.enhancer
-_REFUSED_PAIRS = 0.02  # of an owner's takes on two devices, so many count as plainly different
+_REFUSED_PAIRS = 0.01  # of an owner's takes on two devices, so many count as plainly different
 
 
 @dataclass(frozen=True)
@@ -96,9 +96,11 @@ def fit(
     alike = [
         each
         for each in observations
-        if each.label.kind != "wrong_phrase" or each.scenario.enrolment.condition == CLEAN
+        if not each.label.other_phrase or each.scenario.enrolment.condition == CLEAN
     ]
-    wrong_phrases = _labelled(alike, _PLAIN, ("target",), ("wrong_phrase", "reordered"))
+    wrong_phrases = _labelled(
+        alike, _PLAIN, ("target",), ("wrong_phrase", "reordered", "near_miss")
+    )
     if (wrong := sum(not each.is_target for each in wrong_phrases)) < MIN_WRONG_PHRASES:
         raise SaysoError(
             "too_little_evidence",
@@ -137,7 +139,10 @@ def fit_pairs(
         inputs = inputs_of(models, method)
         trials = _labelled(observations, method.enhancer, ("target",), ("impostor",))
         scored = [each for each in trials if inputs[-1].key() in each.evidence.scores]
-        pairs[method.pair] = fit_detector(scored, inputs, fused=method.scorer == FUSION)
+        shares = {each: models.scorers[each.scorer].sitting_share for each in inputs}
+        pairs[method.pair] = fit_detector(
+            scored, inputs, fused=method.scorer == FUSION, sitting_shares=shares
+        )
     return pairs
 
 

@@ -19,7 +19,7 @@ Reason = Literal[
 ]
 
 MIN_MEL_SNR: Decibels = -9.0
-WRONG_PHRASE_RATE = 0.01
+MIN_PHRASE_SCORE = 0.5  # a log-likelihood ratio against wrong phrases, near misses among them
 MAX_CLIPPED = 0.05  # of the spoken samples; clipping makes all voices alike
 # More speech than this could hold several people's tries, or the phrase among other words.
 MAX_SPEECH_RATIO = 1.8
@@ -45,7 +45,7 @@ def decide(evidence: Evidence, policy: Policy) -> Ruling:
         return Ruling("inconclusive", "too_little_speech", None, threshold)
     score, phrase_score = policy.speaker.score(evidence), policy.phrase.score(evidence)
     right_voice = score >= threshold
-    right_phrase = phrase_score >= policy.phrase.thresholds(quality, WRONG_PHRASE_RATE)
+    right_phrase = phrase_score >= MIN_PHRASE_SCORE
     decision: Decision = "reject"
     reason: Reason | None
     if quality.mel_snr_db < MIN_MEL_SNR:

@@ -7,15 +7,7 @@ import numpy as np
 from core.calibration.evidence import QualityMeasures
 from core.features.bandwidth import Band
 from core.features.recording import Recording
-from core.numerics.spectra import mel_filters
-from core.units import Array, Arrays, Decibels, decibels, unit_length
-
-# For each band, the outline's filters: inside the edges, where no channel has begun to fall.
-_OUTLINE_FILTERS = {
-    Band.WIDE: mel_filters(16, 100.0, 6500.0),
-    Band.MEDIUM: mel_filters(14, 100.0, 4800.0),
-    Band.TELEPHONE: mel_filters(10, 300.0, 3400.0),
-}
+from core.units import Array, Arrays, decibels, unit_length
 
 
 def summarise(takes: Sequence[Recording]) -> Arrays:
@@ -27,7 +19,6 @@ def summarise(takes: Sequence[Recording]) -> Arrays:
         "decay": np.array([quality.decay_db for quality in qualities]),
         "seconds": np.array([quality.speech_seconds for quality in qualities]),
         "spectrum": np.stack([take.speech_spectrum for take in takes]),
-        "noise": np.stack([take.noise for take in takes]),
     }
 
 
@@ -55,12 +46,6 @@ def quality_measures(summary: Arrays, probe: Recording) -> QualityMeasures:
     def mean(name: str) -> Array:
         return np.asarray(used @ summary[name] / takes)
 
-    def distance(enrolled: Array, heard: Array) -> Decibels:
-        return float(
-            np.subtract(*decibels(np.stack([enrolled, heard]) @ _OUTLINE_FILTERS[band])).std()
-        )
-
-    spectrum = mean("spectrum")
     return QualityMeasures(
         band=band,
         mel_snr_db=quality.mel_snr_db,
@@ -72,9 +57,7 @@ def quality_measures(summary: Arrays, probe: Recording) -> QualityMeasures:
         enrolled_seconds=float(mean("seconds")),
         enrolled_narrowband=enrolled is Band.TELEPHONE,
         decay_lost_db=float(mean("decay")) - quality.decay_db,
-        spectral_distance_db=distance(spectrum, probe.speech_spectrum),
-        noise_distance_db=distance(mean("noise"), probe.noise),
-        resonance_similarity=float(_ripple(spectrum) @ _ripple(probe.speech_spectrum)),
+        resonance_similarity=float(_ripple(mean("spectrum")) @ _ripple(probe.speech_spectrum)),
     )
 
 

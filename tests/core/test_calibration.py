@@ -19,8 +19,6 @@ QUIET, NOISY = (
         enrolled_seconds=2,
         enrolled_narrowband=False,
         decay_lost_db=0,
-        spectral_distance_db=5,
-        noise_distance_db=5,
         resonance_similarity=0,
     )
     for snr in (30, -5)
