@@ -92,7 +92,7 @@ def fit(
 ) -> Calibration:
     """`observations` may hold more scores than these models give, as of an added encoder."""
     pairs = fit_pairs(models, observations, methods)
-    # Another phrase's enrolment is always clean, so it stands only beside targets that are too.
+    # Another phrase's enrolment is always clean, so it stands only beside clean targets.
     alike = [
         each
         for each in observations
