@@ -12,6 +12,7 @@ from core.verification.engine import Engine
 
 BUNDLED_ID = "bundled"
 BUNDLED_FILE = "report.json"
+BUNDLED_IMPOSTORS = 8  # a probe
 
 
 def empty_report(
@@ -56,8 +57,9 @@ def bundled_report(engine: Engine, corpus: Corpus, advance: Callable[[], None]) 
         name="The bundled models on their test corpus",
         source="bundled",
         notes=[note],
+        impostors=BUNDLED_IMPOSTORS,
     )
-    evaluator = Evaluator(engine, corpus)
+    evaluator = Evaluator(engine, corpus, impostors=BUNDLED_IMPOSTORS)
     return report.with_results(
         [each for task in Plan().tasks() for each in task.run(evaluator, advance)]
     )
