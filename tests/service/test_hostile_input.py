@@ -124,7 +124,7 @@ def test_a_manifest_of_separators_is_refused(capped, filler, code):
 def test_the_longest_recording_is_scored_as_one_try(capped):
     many_tries = np.concatenate([samples_of(take) for take in ("bob-4", "alice-9", "carol-4")])
     longest = saved(np.resize(many_tries, MAX_SECONDS * 16_000))
-    assert outcome(capped.verify("alice", longest))[0] == "reject"
+    assert outcome(capped.verify("alice", longest)) == ("inconclusive", "too_much_speech")
 
 
 def test_takes_that_are_too_long_together_are_refused(capped):
