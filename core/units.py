@@ -30,4 +30,5 @@ def power_ratio(level: Array | Decibels) -> Array:
 def unit_length(vectors: Array) -> Array:
     """Scales each vector on the last axis to length one."""
     lengths: Array = np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
-    return vectors / (lengths + TINY)
+    scaled: Array = vectors / (lengths + TINY)
+    return scaled

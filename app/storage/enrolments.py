@@ -60,10 +60,6 @@ def find(connection: Connection, speaker_id: str, phrase_id: str) -> Enrolment |
     return Enrolment(*row) if row else None
 
 
-def list_all(connection: Connection) -> list[Enrolment]:
-    return [Enrolment(*row) for row in connection.execute(_ALL.order_by(enrolments.c.id))]
-
-
 def lacking(connection: Connection, parts: Collection[str]) -> list[Enrolment]:
     """The enrolments for which any of `parts` is not stored."""
     stored = (

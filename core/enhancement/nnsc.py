@@ -1,4 +1,4 @@
-"""Speaker-dependent sparse coding, with the two changes that helped on the dev split.
+"""Speaker-dependent sparse coding, tuned to the noise level and smoothed over time.
 
 Speech atoms cost more to use as the noise gets louder, which stops them from explaining noise; it
 does what dictionaries of several sizes chosen by SNR would. And activations are averaged over

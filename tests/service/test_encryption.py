@@ -165,4 +165,4 @@ def test_an_interrupted_rotation_is_finished_by_the_next(tmp_path, monkeypatch, 
     assert done.old_id == old.id == Key(done.retired_file.read_text().strip()).id
     assert done.new_id == Key(settings.encryption_key_file.read_text().strip()).id
     with open_context(settings) as context, context.database.read() as connection:
-        assert len(context.voiceprints.takes(*enrolments.list_all(connection))) == 3
+        assert len(context.voiceprints.takes(*enrolments.lacking(connection, ["any part"]))) == 3

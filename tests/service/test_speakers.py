@@ -125,7 +125,9 @@ def test_erasure_reaches_the_cache_of_another_process(tmp_path):
     with open_context(settings) as one, open_context(settings) as other:
         enrolling.enrol(one, COMMAND_LINE, enrolling.EnrolRequest(Claim("ann"), takes))
         with other.database.read() as connection:
-            other.voiceprints.get(other.engines.current, *enrolments.list_all(connection))
+            other.voiceprints.get(
+                other.engines.current, enrolments.find(connection, "ann", "default")
+            )
         assert len(other.voiceprints) == 1
         erase(one, COMMAND_LINE, "ann")
         assert eventually(lambda: len(other.voiceprints) == 0)
