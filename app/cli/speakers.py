@@ -17,7 +17,7 @@ speakers = add_group(commands, "speakers", "List, suspend, unlock, export and er
 def _state(speaker: Json) -> str:
     lock = speaker["lock"]
     if lock["suspended"]:
-        return f"suspended: {' '.join(lock['suspension_reason'].split())}"
+        return f"suspended: {' '.join((lock['suspension_reason'] or '').split())}"
     if lock["locked"]:
         return f"locked until {local_time(lock['locked_until'])}"
     return f"open, {lock['failures']} failed"

@@ -22,8 +22,9 @@ from app.routes.bodies import MAX_FIELD_BYTES, has_body, read_form, read_json, r
 from app.routes.inputs import Fields, invalid
 from app.routes.problems import documented
 from app.routes.work_queue import QueueName, WorkQueue
+from app.schemas.keys import Scope
 from app.usecases.admin import keys
-from app.usecases.callers import Caller, Scope
+from app.usecases.callers import Caller
 
 SECURITY_SCHEME = "key"
 SLOWEST_BYTES_A_SECOND = 100_000  # each so many bytes earn an upload one more second

@@ -1,9 +1,12 @@
 """Who is asking, and what they may do."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from app.errors import ForbiddenError
-from app.schemas.keys import Scope as Scope
+
+if TYPE_CHECKING:  # the command line imports this file at its start, and pydantic is slow
+    from app.schemas.keys import Scope
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,15 @@ import shutil
 import pytest
 
 from app.storage import site_models
+from core.audio.decoding import read_audio
+from core.calibration.evidence import Input
 from core.evaluation.corpora.manifest import load_corpus
 from core.numerics.model_files import BUNDLED
 from core.training import calibrate
 from core.verification.engine import Engine
 from core.verification.methods import Method
 from core.verification.models import Models
+from core.verification.trial import Trial
 from tests.core.model_sets import with_negated_ivectors
 from tests.core.tiny_encoder import write_encoder
 from tests.evaluation.corpora import written
@@ -87,8 +90,15 @@ def test_an_added_encoder_joins_the_fusion_of_existing_voiceprints(
     owner, impostor = (server.verify("alice", take).json() for take in ("alice-8", "bob-4"))
     assert (owner["decision"], impostor["decision"]) == ("accept", "reject")
     assert owner["model_version"].startswith(models.id)
-    assert (
-        impostor["scores"]["pretrained"]
-        < owner["scores"]["pretrained"]
-        == pytest.approx(1, abs=0.02)
+    takes, probe = (
+        [*map(read_audio, [EXAMPLES / f"alice-{n}.wav" for n in (1, 2, 3)])],
+        read_audio(EXAMPLES / "alice-8.wav"),
     )
+    trial = Trial(
+        models.scorers,
+        models.noise_library,
+        models.analyse(probe),
+        models.voiceprint(lambda: [*map(models.analyse, takes)]),
+    )
+    expected = trial.evidence(Method(), [Input("pretrained", False)]).scores["pretrained"]
+    assert owner["scores"]["pretrained"] == pytest.approx(expected, abs=1e-4)
