@@ -67,7 +67,9 @@ def main() -> None:
         """Real impostors' scores less the threshold. Shape: (SNRs, enhancers, trials)."""
         methods = [Method(enhancer, "ivector", name) for enhancer in DICTIONARY_ENHANCERS]
         runs = [evaluator.run(Condition(name, snr), methods).values() for snr in SNRS]
-        every = [[(t.score - t.threshold)[t.kind == "impostor"] for t in run] for run in runs]
+        every = np.array(
+            [[(t.score - t.threshold)[t.kind == "impostor"] for t in run] for run in runs]
+        )
         return np.where(np.isfinite(every), every, np.nan)  # a refused trial has no score
 
     bundled = [margins(name) for name in engine.models.noises]

@@ -81,7 +81,9 @@ def digits_by_speaker(corpus: Path, split: str) -> Iterator[list[tuple[Samples, 
 
 def pasted(takes: Sequence[Digits], rng: Generator) -> Samples:
     """Six digits in any order, each from any of the takes."""
-    return np.concatenate([takes[rng.integers(len(takes))][n] for n in rng.permutation(10)[:6]])
+    return np.concatenate(
+        [takes[int(rng.integers(len(takes)))][int(n)] for n in rng.permutation(10)[:6]]
+    )
 
 
 def score(samples: Samples, known: Sequence[bytes]) -> float:

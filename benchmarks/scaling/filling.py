@@ -6,7 +6,7 @@ from datetime import timedelta
 from sqlalchemy import Table, insert
 
 from app.storage import tables
-from app.storage.cipher import Key
+from app.storage.cipher import Key, Keyring
 from app.storage.private_files import read_secret
 from app.storage.schema import new_id, now
 from benchmarks.scaling.load import Client, three_seconds
@@ -43,7 +43,7 @@ def _copy_speakers(deployment: Deployment, count: int) -> None:
     key = Key(secret or read_secret(deployment.data_dir / "encryption.key"))
     (speaker,), (enrolment,) = map(deployment.rows, (tables.speakers, tables.enrolments))
     sealed = {
-        table: [(row, key.open(table, row)) for row in deployment.rows(table)]
+        table: [(row, Keyring().add([key]).open(table, row)) for row in deployment.rows(table)]
         for table in (tables.takes, tables.voiceprint_parts, tables.fingerprints)
     }
 

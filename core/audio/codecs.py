@@ -83,4 +83,5 @@ def transcode(samples: Samples, codec: str) -> Samples:
     gain = np.float32(_PEAK / (np.abs(samples).max(initial=0) + TINY))
     encoded = ENCODERS[codec](np.ascontiguousarray(samples * gain, np.float32))
     decoded = decode(encoded, max_seconds=len(samples) / SAMPLE_RATE + 1)[: len(samples)]
-    return np.pad(decoded, (0, len(samples) - len(decoded))) / gain
+    restored: Samples = np.pad(decoded, (0, len(samples) - len(decoded))) / gain
+    return restored

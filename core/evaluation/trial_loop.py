@@ -44,9 +44,8 @@ class TrialLoop:
                 voiceprint = cache.get(
                     (enrolment, sitting), partial(self._enrol, enrolment, sitting)
                 )
-                trial = voiceprint and Trial(
-                    protocol.models.scorers, protocol.noises, probe, voiceprint
-                )
+                scorers = protocol.models.scorers
+                trial = Trial(scorers, protocol.noises, probe, voiceprint) if voiceprint else None
                 yield Label(kind, take.speaker, first.speaker, take.group, other_phrase), trial
 
     def forget_degraded_enrolments(self) -> None:

@@ -72,7 +72,7 @@ def synthetic_tones(rng: Generator, length: int) -> Samples:
     note, into_note = beats.astype(int), beats % 1
     in_notes = rng.random() < 0.6
     envelope = (into_note < rng.uniform(0.4, 1.3)) * np.exp(-rng.choice([0, 0, 1, 4]) * into_note)
-    harmonics = rng.choice([1, 1, 3, 6, 20])
+    harmonics = int(rng.choice([1, 1, 3, 6, 20]))
     for _ in range(rng.integers(1, 4)):
         pitch = np.exp(rng.uniform(np.log(90), np.log(700 if harmonics > 1 else 3000)))
         if in_notes:

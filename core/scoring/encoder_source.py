@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from core.errors import SaysoError
 from core.numerics.model_files import digest
@@ -80,7 +80,7 @@ def _cached(wanted: HubFile) -> Path | None:
     found = [
         path
         for path in Path(folder).rglob("*.onnx")
-        if wanted.file is None or path.relative_to(folder) == PurePosixPath(wanted.file)
+        if wanted.file is None or path.relative_to(folder).as_posix() == wanted.file
     ]
     return found[0] if len(found) == 1 else None
 

@@ -124,7 +124,7 @@ def make_cohort(
     embeddings, frames = [], []
     bands: Sequence[Band] = (Band.WIDE,) * 7 + (Band.TELEPHONE,) * 2 + (Band.MEDIUM,)
     for recording in speakers:
-        for piece in islice(_pieces(degrade(recording, bands[rng.integers(len(bands))])), 1):
+        for piece in islice(_pieces(degrade(recording, bands[int(rng.integers(len(bands)))])), 1):
             encoding = encode(encoder, piece)
             embeddings.append(unit_length(encoding.embedding))
             frames.append((encoding.frames - encoding.frames.mean(axis=0))[::4])

@@ -96,19 +96,19 @@ def _copies(
 ) -> tuple[Array, Mask]:
     """One utterance and a pause after it, in every copy and warp; and which frames are speech."""
     spoken = _speech_frames(power_of(stft(utterance)) @ network_filters())
-    is_speech = np.pad(spoken, (0, rng.integers(8, 36)))
+    is_speech = np.pad(spoken, (0, int(rng.integers(8, 36))))
     dry = np.pad(utterance, (0, len(is_speech) * HOP - len(utterance)))
     close = reverberate(dry, synthetic_room(rng, direct=rng.uniform(5, 22)))
 
     def on_a_device() -> Samples:
-        microphone = microphones[rng.integers(len(microphones))]
+        microphone = microphones[int(rng.integers(len(microphones)))]
         heard = reverberate(dry if rng.random() < 0.6 else close, microphone)
         drive = rng.choice([0.1, 0.1, 2, 4]) / (np.abs(heard).max() + TINY)
-        return np.tanh(drive * heard).astype(np.float32)
+        return np.asarray(np.tanh(drive * heard), np.float32)
 
     waveforms = [
         dry,
-        reverberate(dry, rooms[rng.integers(len(rooms))]),
+        reverberate(dry, rooms[int(rng.integers(len(rooms)))]),
         reverberate(dry, synthetic_room(rng)),
         close,
         transcode(on_a_device(), rng.choice(WIDEBAND_CODECS)),

@@ -103,7 +103,7 @@ def take_faults(
             ]
             plausible = np.mean([is_plausible_voice(each, policy) for each in across]) > 0.5
             faults[usable[odd]] = mismatch_fault(
-                names[usable[odd]], same_voice=plausible and phrase in failed
+                names[usable[odd]], same_voice=bool(plausible) and phrase in failed
             )
     return [TakeFault(index + 1, *faults[index]) for index in sorted(faults)]
 

@@ -36,7 +36,9 @@ class Condition:
 
     @property
     def channel(self) -> str | None:
-        return ", ".join(filter(None, [self.microphone and MICROPHONE, self.codec])) or None
+        return (
+            ", ".join(filter(None, [MICROPHONE if self.microphone else None, self.codec])) or None
+        )
 
     @property
     def name(self) -> str:

@@ -75,7 +75,7 @@ def _shortlist(probe: Array, takes: Sequence[Array]) -> tuple[Array, Array, Arra
     known = np.frombuffer(b"".join(takes), blocks.BLOCK)
     similarity = unit_length(probe) @ blocks.signs(known["flutter"]).T
     counts = np.array([len(take) for take in takes])[:, None]
-    columns = np.arange(max(counts.max(), _GUIDES))
+    columns = np.arange(max(int(counts.max()), _GUIDES))
     owned = np.cumsum(counts, axis=0) - counts + columns % counts
     fits = np.where(columns < counts, similarity.max(axis=0)[owned], 0)
 
