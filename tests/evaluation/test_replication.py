@@ -1,4 +1,4 @@
-"""The verdicts of docs/papers.md, tried on Thomsen et al.'s own tables."""
+"""The verdicts of docs/papers/tables.md, tried on Thomsen et al.'s own tables."""
 
 import numpy as np
 import pytest
