@@ -1,6 +1,6 @@
 """Dynamic time warping of a probe against a template. Similarities are (template, probe)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -17,11 +17,10 @@ def _totals(similarity: Array, *, in_order: bool) -> Array:
     totals[:, 2:] = similarity
     here, one_back, two_back = totals[:, 2:], totals[:, 1:-1], totals[:, :-2]
     bend, leap = np.array(BEND, np.float32), np.array(LEAP, np.float32)
-    best_origin: Callable[[Array], Array]
-    best_origin = np.maximum.accumulate if in_order else np.maximum.reduce
     for row in range(rows - 1):
+        origin = np.maximum.accumulate(here[row]) if in_order else here[row].max()
         bent = np.maximum(here[row], two_back[row]) - bend
-        here[row + 1] += np.maximum(np.maximum(one_back[row], bent), best_origin(here[row]) - leap)
+        here[row + 1] += np.maximum(np.maximum(one_back[row], bent), origin - leap)
     return here
 
 
