@@ -69,12 +69,10 @@ class Voiceprint:
             self._fetch(names, narrower)
         return {name: self._parts[key] for name, key in keys.items()}
 
-    def prepare(self, band: Band | None = None) -> dict[str, Arrays]:
-        """The parts that the default method needs, by key."""
-        names = [name for name, recipe in self._recipes.items() if recipe.prepared]
-        narrower = None if band is None or band is self.band else band
-        parts = self.parts([name for name in names if narrower is None or name != SUMMARY], band)
-        return {self._recipes[name].key(name, narrower): arrays for name, arrays in parts.items()}
+    def prepare(self) -> dict[str, Arrays]:
+        """The parts that the default method needs in the enrolment's own band, by key."""
+        parts = self.parts([name for name, recipe in self._recipes.items() if recipe.prepared])
+        return {self._recipes[name].key(name): arrays for name, arrays in parts.items()}
 
     def _fetch(self, names: Sequence[str], narrower: Band | None) -> None:
         takes, shared = cache(self._takes), Cache()
