@@ -23,8 +23,6 @@ MIN_PHRASE_SCORE = 0.5  # a log-likelihood ratio against wrong phrases, near mis
 MAX_CLIPPED = 0.05  # of the spoken samples; clipping makes all voices alike
 # More speech than this could hold several people's tries, or the phrase among other words.
 MAX_SPEECH_RATIO = 1.8
-# In noise, some of the background is taken for speech.
-MAX_SPEECH_RATIO_IN_NOISE, _NOISY = 2.5, 15.0
 _CUT_OFF_RATIO = 0.8
 _PLAUSIBLE_VOICE_RATE = 0.1
 
@@ -71,8 +69,7 @@ def decide(evidence: Evidence, policy: Policy) -> Ruling:
 
 
 def has_too_much_speech(quality: QualityMeasures) -> bool:
-    most = MAX_SPEECH_RATIO_IN_NOISE if quality.mel_snr_db < _NOISY else MAX_SPEECH_RATIO
-    return quality.speech_seconds > most * quality.enrolled_seconds
+    return quality.speech_seconds > MAX_SPEECH_RATIO * quality.enrolled_seconds
 
 
 def is_plausible_voice(evidence: Evidence, policy: Policy) -> bool:

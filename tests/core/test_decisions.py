@@ -86,6 +86,14 @@ def test_a_long_recording_is_not_searched_for_the_owner(verdict, example, names)
     assert verdict(np.concatenate([*map(example, names)])) == "too_much_speech"
 
 
+@pytest.mark.parametrize("noise", ["white", "canteen"])
+@pytest.mark.parametrize("first", ["alice-4", "bob-4"])
+def test_two_tries_in_noise_are_too_much_speech(engine, verdict, example, first, noise):
+    both, rng = np.concatenate([example(first), example("alice-5")]), np.random.default_rng(0)
+    noisy = add_noise(both, engine.synthetic_noise(noise, len(both), rng), 10, rng)
+    assert verdict(noisy) == "too_much_speech"
+
+
 def test_a_rejection_of_clipped_audio_says_so(verdict, example):
     assert verdict(np.clip(example("bob-4") * 30, -1, 1)) == "clipped_audio"
 
